@@ -1,1 +1,22 @@
+//! Tracks, randomizes and analyses the participants of HIV-prevention trials.
+//!
+//! Imports point down this list, never up. `docs/code.md` says what each part must not know.
 
+pub mod cli;
+
+pub mod demo;
+
+pub mod analysis;
+
+pub mod protocol;
+
+pub mod report;
+
+pub mod table;
+
+pub mod stats;
+
+pub mod files;
+pub mod job;
+pub mod params;
+pub mod text;

@@ -1,0 +1,55 @@
+//! One file for each question. It takes columns from a source, calls `stats`, and returns a report.
+//!
+//! An analysis listed in [`ALL`] is a command, and an entry on the Analysis screen.
+
+use anyhow::Result;
+
+use crate::job::Job;
+use crate::params::{Args, Param, UsageError};
+use crate::report::Report;
+use crate::table::Source;
+
+/// In the order of the menu.
+#[rustfmt::skip]
+pub static ALL: &[&Analysis] = &[
+    // Change and power
+
+    // Planning and classifying
+
+    // Arms and typologies
+
+    // Risk scores and misreporting
+
+];
+
+pub struct Analysis {
+    /// The word after `caseload analyze`.
+    pub name: &'static str,
+    /// The question it answers, in a line.
+    pub title: &'static str,
+    /// What follows `caseload analyze NAME` in the example of `--help`.
+    pub example: &'static str,
+    pub needs: Needs,
+    pub params: &'static [Param],
+    pub run: fn(&Input) -> Result<Report>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Needs {
+    Nothing,
+    /// It works from its parameters alone, and a study fills some of them in.
+    MaybeStudy,
+    StudyOrFile,
+}
+
+pub struct Input<'a> {
+    pub args: &'a Args,
+    pub source: Option<&'a dyn Source>,
+    pub job: &'a Job,
+}
+
+impl Input<'_> {
+    pub fn source(&self) -> Result<&dyn Source> {
+        Ok(self.source.ok_or_else(|| UsageError("This analysis needs a study or a file.".into()))?)
+    }
+}

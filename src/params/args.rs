@@ -1,0 +1,209 @@
+//! What the user gave for each [`Param`], checked against its kind.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use anyhow::Result;
+use chrono::{Datelike, Months, NaiveDate, TimeDelta};
+use zeroize::Zeroizing;
+
+use super::{Kind, Param};
+use crate::files::{Destination, Existing};
+use crate::text::{quoted, suggestion};
+
+/// The command was asked for in the wrong way, whatever the data.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct UsageError(pub String);
+
+/// An input that turned out to be needed. Front ends catch this to ask for it.
+#[derive(Debug, thiserror::Error)]
+#[error("{} is needed: {}.", .0.spelling(), .0.help)]
+pub struct Missing(pub Param);
+
+#[derive(Clone)]
+pub struct Args {
+    params: &'static [Param],
+    values: BTreeMap<&'static str, Vec<Zeroizing<String>>>,
+    today: NaiveDate,
+    pub existing: Existing,
+}
+
+impl Args {
+    /// `today` anchors dates such as `+3d`.
+    pub fn new(params: &'static [Param], today: NaiveDate) -> Self {
+        Self { params, values: BTreeMap::new(), today, existing: Existing::Keep }
+    }
+
+    /// Checks and adds one value. Blank text adds nothing, and a flag takes any other text as yes.
+    pub fn set(&mut self, name: &str, text: &str) -> Result<()> {
+        let param = self.param(name)?;
+        let text = if matches!(param.kind, Kind::Secret { .. }) { text } else { text.trim() };
+        if text.is_empty() {
+            return Ok(());
+        }
+        let checked = check(param.kind, text, self.today).map_err(|expected| {
+            UsageError(format!("{} is {}. {expected}", param.spelling(), quoted(text)))
+        })?;
+        let values = self.values.entry(param.name).or_default();
+        if !param.repeated {
+            values.clear();
+        }
+        values.push(checked.into());
+        Ok(())
+    }
+
+    pub fn with(mut self, name: &str, text: &str) -> Result<Self> {
+        self.set(name, text)?;
+        Ok(self)
+    }
+
+    fn param(&self, name: &str) -> Result<Param> {
+        let found = self.params.iter().find(|param| param.name == name);
+        Ok(*found.ok_or_else(|| UsageError(format!("There is no option --{name}.")))?)
+    }
+
+    pub fn today(&self) -> NaiveDate {
+        self.today
+    }
+
+    /// Whether the user gave it, as opposed to leaving its default.
+    pub fn given(&self, name: &str) -> bool {
+        self.values.contains_key(name)
+    }
+
+    /// Every value of a repeated input.
+    pub fn all(&self, name: &str) -> Vec<&str> {
+        self.values.get(name).into_iter().flatten().map(|value| value.as_str()).collect()
+    }
+
+    pub fn text(&self, name: &str) -> Option<&str> {
+        self.all(name).last().copied().or_else(|| self.param(name).ok()?.default)
+    }
+
+    /// The items of a comma-separated list.
+    pub fn list(&self, name: &str) -> Vec<&str> {
+        self.text(name).map(|text| items(text).collect()).unwrap_or_default()
+    }
+
+    pub fn integer(&self, name: &str) -> Option<u64> {
+        self.text(name)?.parse().ok()
+    }
+
+    pub fn number(&self, name: &str) -> Option<f64> {
+        number(self.text(name)?)
+    }
+
+    pub fn numbers(&self, name: &str) -> Option<Vec<f64>> {
+        items(self.text(name)?).map(number).collect()
+    }
+
+    pub fn date(&self, name: &str) -> Option<NaiveDate> {
+        parse_date(self.text(name)?, self.today)
+    }
+
+    pub fn path(&self, name: &str) -> Option<&Path> {
+        self.text(name).map(Path::new)
+    }
+
+    pub fn destination(&self, name: &str) -> Option<Destination> {
+        self.path(name).map(|path| Destination::new(path, self.existing))
+    }
+
+    /// An input that must be there: `args.need("reason", Args::text)?`.
+    pub fn need<'a, T>(&'a self, name: &str, read: impl Fn(&'a Self, &str) -> Option<T>) -> Result<T> {
+        match read(self, name) {
+            Some(value) => Ok(value),
+            None => Err(Missing(self.param(name)?).into()),
+        }
+    }
+}
+
+fn items(text: &str) -> impl Iterator<Item = &str> {
+    text.split(',').map(str::trim).filter(|item| !item.is_empty())
+}
+
+fn number(text: &str) -> Option<f64> {
+    text.parse().ok().filter(|value: &f64| value.is_finite())
+}
+
+/// The value as it is kept, or what was expected instead.
+fn check(kind: Kind, text: &str, today: NaiveDate) -> Result<String, String> {
+    let expected = match kind {
+        Kind::Integer if text.parse::<u64>().is_err() => "a whole number, 0 or more",
+        Kind::Number if number(text).is_none() => "a number, such as 0.35",
+        Kind::Numbers if items(text).any(|item| number(item).is_none()) => {
+            "numbers with commas between, such as 45,6"
+        }
+        Kind::Date if parse_date(text, today).is_none() => "a date, such as 2027-01-31, today or +3d",
+        Kind::OneOf(choices) => {
+            let chosen = choices.iter().find(|choice| choice.eq_ignore_ascii_case(text));
+            return chosen.map(|choice| choice.to_string()).ok_or_else(|| suggestion(text, choices));
+        }
+        _ => return Ok(text.into()),
+    };
+    Err(format!("Expected {expected}."))
+}
+
+/// A typed date: ISO, `today`, `tomorrow`, `yesterday`, or days, weeks or months from today (`+3d`, `-2w`, `+6m`).
+pub fn parse_date(text: &str, today: NaiveDate) -> Option<NaiveDate> {
+    let text = text.trim().to_lowercase();
+    let days_on = |days: i32| today.checked_add_signed(TimeDelta::days(days.into()));
+    let date = match text.as_str() {
+        "today" => Some(today),
+        "tomorrow" => days_on(1),
+        "yesterday" => days_on(-1),
+        _ if text.starts_with(['+', '-']) => {
+            let (amount, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+            let amount = i32::from(amount.parse::<i16>().ok()?);
+            match unit {
+                "" | "d" => days_on(amount),
+                "w" => days_on(7 * amount),
+                "m" if amount < 0 => today.checked_sub_months(Months::new(amount.unsigned_abs())),
+                "m" => today.checked_add_months(Months::new(amount.unsigned_abs())),
+                _ => None,
+            }
+        }
+        _ => NaiveDate::parse_from_str(&text, "%Y-%m-%d").ok(),
+    };
+    date.filter(|date| (1880..=2200).contains(&date.year()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn today() -> NaiveDate {
+        NaiveDate::from_ymd_opt(2024, 8, 31).unwrap()
+    }
+
+    #[test]
+    fn typed_dates() {
+        for (text, expected) in [
+            ("Today", Some("2024-08-31")),
+            ("+3d", Some("2024-09-03")),
+            ("-2w", Some("2024-08-17")),
+            ("+6m", Some("2025-02-28")),
+            ("2024-2-9", Some("2024-02-09")),
+            ("24-02-09", None),
+            ("2024-02-30", None),
+            ("+99999999d", None),
+            ("+é", None),
+        ] {
+            assert_eq!(parse_date(text, today()).map(|date| date.to_string()).as_deref(), expected, "{text}");
+        }
+    }
+
+    #[test]
+    fn values_are_checked_and_defaults_fill_in() {
+        const PARAMS: &[Param] = &[
+            Param::new("alpha", Kind::Number, "Significance level").default("0.05"),
+            Param::new("design", Kind::OneOf(&["paired"]), "Design"),
+        ];
+        let args = Args::new(PARAMS, today());
+        assert_eq!(args.number("alpha"), Some(0.05));
+        assert!(args.need("design", Args::text).unwrap_err().is::<Missing>());
+        assert!(args.clone().with("alpha", "NaN").is_err_and(|error| error.is::<UsageError>()));
+        assert_eq!(args.with("design", " PAIRED").unwrap().text("design"), Some("paired"));
+    }
+}

@@ -1,0 +1,1 @@
+//! Numerics over slices, one method a file.

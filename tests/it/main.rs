@@ -1,0 +1,2 @@
+//! Tests of the built program, from outside.
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
