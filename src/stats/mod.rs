@@ -1,1 +1,5 @@
 //! Numerics over slices, one method a file.
+
+pub mod contingency;
+pub mod least_squares;
+pub mod matrix;
