@@ -11,6 +11,7 @@ use clap::{Arg, ArgAction, ArgMatches};
 use crate::analysis::{self, Input, Needs};
 use crate::job::Job;
 use crate::params::{Missing, UsageError};
+use crate::table::{FileSource, Source};
 use crate::text::printable_lines;
 
 pub fn main() -> ExitCode {
@@ -41,7 +42,9 @@ fn run(matches: &ArgMatches) -> Result<()> {
     };
     for analysis in analysis::ALL.iter().filter(|analysis| analysis.name == name) {
         let args = grammar::read(analysis.params, matches, chrono::Local::now().date_naive())?;
-        let source = None;
+        let file =
+            matches.get_one::<String>("source").map(|path| FileSource::open(path.as_ref())).transpose()?;
+        let source = file.as_ref().map(|file| file as &dyn Source);
         output::print(&(analysis.run)(&Input { args: &args, source, job: &Job::default() })?, matches)?;
     }
     Ok(())
