@@ -49,6 +49,16 @@ pub enum Tone {
     Worse,
 }
 
+impl Tone {
+    pub(super) fn mark(self) -> &'static str {
+        match self {
+            Self::Neutral => " ",
+            Self::Better => "✓",
+            Self::Worse => "✗",
+        }
+    }
+}
+
 /// A heat map whose cells also show their value.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Grid {

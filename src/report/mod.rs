@@ -1,9 +1,17 @@
 //! A result as data, and its drawing as text, CSV, JSON and HTML. Nothing here knows about trials.
 
 mod chart;
+mod data;
+mod format;
+mod geometry;
+mod html;
+mod rounding;
+mod scale;
 mod table;
+pub mod text;
 
 pub use chart::*;
+pub use format::Format;
 pub use table::{Cell, Column, Style, Table};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -14,6 +22,8 @@ pub struct Report {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Block {
+    /// Starts a part that may have headings of its own.
+    Section(String),
     Heading(String),
     Table(Table),
     Chart(Chart),
@@ -21,6 +31,21 @@ pub enum Block {
     Note(String),
     /// Something the reader must not miss.
     Warning(String),
+    /// A few headline values, each under its label. CSV and JSON leave them out.
+    Facts(Vec<(String, String)>),
+    Question(Question),
+    PageBreak,
+}
+
+/// Something to fill in on paper.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Question {
+    pub text: String,
+    pub hint: String,
+    /// Each gets a box to tick.
+    pub choices: Vec<String>,
+    /// How many lines to leave for writing.
+    pub lines: usize,
 }
 
 impl Report {
@@ -48,13 +73,17 @@ impl Report {
         self.add(Block::Warning(text.into()))
     }
 
+    pub fn facts<'a>(&mut self, facts: impl IntoIterator<Item = (&'a str, String)>) -> &mut Self {
+        self.add(Block::Facts(facts.into_iter().map(|(label, value)| (label.into(), value)).collect()))
+    }
+
     /// Adds another report as a section under its title.
     pub fn section(&mut self, other: Report) -> &mut Self {
-        self.heading(other.title).blocks.extend(other.blocks);
+        self.add(Block::Section(other.title)).blocks.extend(other.blocks);
         self
     }
 
-    fn add(&mut self, block: Block) -> &mut Self {
+    pub fn add(&mut self, block: Block) -> &mut Self {
         self.blocks.push(block);
         self
     }
@@ -68,18 +97,7 @@ impl Report {
     pub fn find(&self, name: &str) -> Option<&Table> {
         self.tables().find(|table| table.name == name)
     }
-
-    /// One object: each table's name, then its rows as objects.
-    pub fn write_json(&self, out: &mut dyn std::io::Write) -> std::io::Result<()> {
-        use serde_json::{Map, Value};
-        let rows = |table: &Table| -> Value {
-            let names = || table.columns.iter().map(|column| column.name.clone());
-            let object = |row: &Vec<Cell>| {
-                names().zip(row.iter().map(|cell| serde_json::json!(cell))).collect::<Map<_, _>>()
-            };
-            table.rows.iter().map(object).collect()
-        };
-        let tables: Map<_, _> = self.tables().map(|table| (table.name.clone(), rows(table))).collect();
-        writeln!(out, "{}", Value::Object(tables))
-    }
 }
+
+#[cfg(test)]
+mod tests;

@@ -112,6 +112,13 @@ impl Table {
     }
 }
 
+impl Column {
+    /// The name as people read it.
+    pub(super) fn label(&self) -> String {
+        crate::text::printable(&self.name).replace('_', " ")
+    }
+}
+
 impl Cell {
     pub fn number(&self) -> Option<f64> {
         match *self {

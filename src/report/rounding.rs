@@ -1,0 +1,152 @@
+//! Numbers as people read them. A column shares its decimals, so that its points line up.
+
+use compact_str::{CompactString, ToCompactString, format_compact};
+
+use super::{Cell, Estimate, Style, Table};
+
+pub(super) const UNDEFINED: &str = "–";
+
+/// What one pass over some numbers tells about how to round them.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Spread {
+    pub low: f64,
+    pub high: f64,
+    /// The smallest size above zero.
+    finest: f64,
+    whole: bool,
+}
+
+impl Default for Spread {
+    fn default() -> Self {
+        Self { low: f64::INFINITY, high: f64::NEG_INFINITY, finest: f64::INFINITY, whole: true }
+    }
+}
+
+impl Spread {
+    pub fn of(values: impl IntoIterator<Item = f64>) -> Self {
+        let mut spread = Self::default();
+        values.into_iter().for_each(|value| spread.include(value));
+        spread
+    }
+
+    pub fn include(&mut self, value: f64) {
+        if value.is_finite() {
+            self.low = self.low.min(value);
+            self.high = self.high.max(value);
+            self.whole &= value == value as i64 as f64;
+            if value != 0.0 {
+                self.finest = self.finest.min(value.abs());
+            }
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.low > self.high
+    }
+
+    /// Settles `Plain` on enough decimals for three digits of the largest, and a sight of the smallest.
+    pub fn settle(&self, style: Style) -> Style {
+        let for_largest = 2.0 - self.low.abs().max(self.high.abs()).log10().floor();
+        let for_finest = [10.0, 1.0, 0.01].iter().filter(|&&size| self.finest < size).count();
+        match style {
+            Style::Plain if self.whole => Style::Decimals(0),
+            Style::Plain if for_largest <= 6.0 => Style::Decimals((for_largest as u8).max(for_finest as u8)),
+            _ => style,
+        }
+    }
+}
+
+pub(super) fn rounded(value: f64, style: Style) -> CompactString {
+    match style {
+        _ if !value.is_finite() => UNDEFINED.into(),
+        _ if value.abs() >= 1e12 => format_compact!("{value:.2e}"),
+        Style::Plain => match Spread::of([value]).settle(style) {
+            Style::Plain => format_compact!("{value:.2e}"),
+            settled => rounded(value, settled),
+        },
+        Style::PValue if value < 0.001 => "<0.001".into(),
+        Style::PValue => rounded(value, Style::Decimals(3)),
+        Style::Percent => rounded(100.0 * value, Style::Decimals(1)) + "%",
+        Style::Decimals(decimals) => {
+            let text = format_compact!("{value:.0$}", usize::from(decimals));
+            match text.strip_prefix('-') {
+                Some(zero) if zero.bytes().all(|digit| matches!(digit, b'0' | b'.')) => zero.into(),
+                _ => text,
+            }
+        }
+    }
+}
+
+impl Cell {
+    /// The value as a report shows it.
+    pub fn shown(&self, style: Style) -> String {
+        self.read(style).into()
+    }
+
+    pub(super) fn read(&self, style: Style) -> CompactString {
+        match self {
+            Self::Undefined => UNDEFINED.into(),
+            Self::Bool(yes) => if *yes { "yes" } else { "no" }.into(),
+            Self::Integer(value) if style == Style::Percent => rounded(*value as f64, style),
+            Self::Integer(value) => value.to_compact_string(),
+            Self::Number(value) => rounded(*value, style),
+            Self::Date(date) => date.to_compact_string(),
+            Self::Text(text) => text.clone(),
+        }
+    }
+}
+
+impl Table {
+    /// For each column, the spread of its numbers.
+    pub(super) fn spreads(&self) -> Vec<Spread> {
+        let mut spreads = vec![Spread::default(); self.columns.len()];
+        for row in &self.rows {
+            for (cell, spread) in row.iter().zip(&mut spreads) {
+                spread.include(cell.number().unwrap_or(f64::NAN));
+            }
+        }
+        spreads
+    }
+}
+
+impl Estimate {
+    /// "0.42 (0.10, 0.74)".
+    pub(super) fn figures(&self) -> String {
+        let largest = Spread::of([self.value, self.low, self.high].map(f64::abs)).high;
+        let style = if (0.02..100.0).contains(&largest) { Style::Decimals(2) } else { Style::Plain };
+        let [value, low, high] = [self.value, self.low, self.high].map(|value| rounded(value, style));
+        if self.low.is_finite() || self.high.is_finite() {
+            format!("{value} ({low}, {high})")
+        } else {
+            value.into()
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn single_values() {
+        for (value, style, expected) in [
+            (1234.5678, Style::Plain, "1235"),
+            (32.84, Style::Plain, "32.8"),
+            (-0.9126, Style::Plain, "-0.913"),
+            (0.000_000_41, Style::Plain, "4.10e-7"),
+            (3e200, Style::Decimals(2), "3.00e200"),
+            (-0.001, Style::Decimals(2), "0.00"),
+            (0.8324, Style::Percent, "83.2%"),
+            (0.0004, Style::PValue, "<0.001"),
+            (f64::NAN, Style::Plain, "–"),
+        ] {
+            assert_eq!(rounded(value, style), expected);
+        }
+    }
+
+    #[test]
+    fn a_small_value_is_not_rounded_away_by_a_large_one() {
+        assert_eq!(Spread::of([328.4, 0.034]).settle(Style::Plain), Style::Decimals(2));
+        assert_eq!(Spread::of([3.0, 0.0]).settle(Style::Plain), Style::Decimals(0));
+    }
+}
