@@ -2,6 +2,9 @@
 //!
 //! An analysis listed in [`ALL`] is a command, and an entry on the Analysis screen.
 
+pub mod effects;
+pub mod power;
+
 use anyhow::Result;
 
 use crate::job::Job;
@@ -13,6 +16,8 @@ use crate::table::Source;
 #[rustfmt::skip]
 pub static ALL: &[&Analysis] = &[
     // Change and power
+    &effects::EFFECTS,
+    &power::POWER,
 
     // Planning and classifying
 

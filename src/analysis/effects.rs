@@ -1,0 +1,291 @@
+//! How much did each group change on each outcome?
+
+use anyhow::{Result, ensure};
+use rayon::prelude::*;
+
+use super::{Analysis, Input, Needs};
+use crate::params::{Args, Kind, Param, Pick, UsageError};
+use crate::report::{Estimate, Figure, Forest, Grid, GridCell, Report, Style, Table, Tone};
+use crate::row;
+use crate::stats::change::{Change, Pairs};
+use crate::table::{DataTable, Levels, Want};
+use crate::text::{count, cut, quoted, suggestion};
+
+pub static EFFECTS: Analysis = Analysis {
+    name: "effects",
+    title: "How much did each group change?",
+    example: "people.csv --pre days,partners --post days_6,partners_6 --by group",
+    needs: Needs::StudyOrFile,
+    params: &[
+        Param::new("pre", Kind::Picks(Pick::Column), "Outcomes at baseline"),
+        Param::new("post", Kind::Picks(Pick::Column), "The same outcomes at follow-up"),
+        Param::new("by", Kind::Pick(Pick::Column), "Groups"),
+        Param::new("higher-is-better", Kind::Picks(Pick::Column), "Outcomes for which a rise is good"),
+    ],
+    run,
+};
+
+/// Past this a chart is no longer readable, and the table says it all.
+const MOST_GROUPS_DRAWN: usize = 40;
+/// Each word applies below its |d|, as in the risk-groups paper.
+const SIZES: [(f64, &str); 4] = [(0.2, "none"), (0.4, "small"), (0.8, "medium"), (f64::INFINITY, "large")];
+
+struct Outcome {
+    pre: String,
+    post: String,
+    higher_is_better: bool,
+}
+
+/// One group on one outcome.
+struct Effect<'a> {
+    outcome: &'a Outcome,
+    group: &'a str,
+    change: Change,
+    everyone: Change,
+}
+
+fn run(input: &Input) -> Result<Report> {
+    let outcomes = outcomes(input)?;
+    let by = input.args.text("by");
+    let columns = outcomes.iter().flat_map(|outcome| [&outcome.pre, &outcome.post]);
+    let wanted = columns.map(|name| (name.as_str(), Want::Numbers)).chain(by.map(|by| (by, Want::Levels)));
+    let data = input.source()?.select(&wanted.collect::<Vec<_>>())?;
+    let groups = by.map(|by| data.levels(by)).transpose()?;
+    input.job.advance(0.8)?;
+    let measured = outcomes.par_iter().map(|outcome| measure(&data, outcome, groups));
+    Ok(report(&measured.collect::<Result<Vec<_>>>()?))
+}
+
+fn outcomes(input: &Input) -> Result<Vec<Outcome>> {
+    let args = input.args;
+    args.need("pre", Args::text)?;
+    args.need("post", Args::text)?;
+    let (pre, post, higher) = (args.list("pre"), args.list("post"), args.list("higher-is-better"));
+    ensure!(
+        pre.len() == post.len() && !pre.is_empty(),
+        UsageError(format!(
+            "--pre names {} and --post names {}. Give one of each for every outcome, in the same order.",
+            count(pre.len(), "column"),
+            post.len()
+        ))
+    );
+    let among = |names: &[&str], name: &str| names.iter().any(|other| other.eq_ignore_ascii_case(name));
+    if let Some(stray) = higher.iter().find(|name| !among(&pre, name)) {
+        let problem = format!("--higher-is-better names {}, which is not in --pre.", quoted(stray));
+        return Err(UsageError(format!("{problem} {}", suggestion(stray, &pre))).into());
+    }
+    let outcome = |(&pre, &post): (&&str, &&str)| Outcome {
+        pre: pre.into(),
+        post: post.into(),
+        higher_is_better: among(&higher, pre),
+    };
+    Ok(pre.iter().zip(&post).map(outcome).collect())
+}
+
+/// Everyone first, then each group that has anyone in it. The groups are the same for every outcome.
+fn measure<'a>(
+    data: &DataTable,
+    outcome: &'a Outcome,
+    groups: Option<&'a Levels>,
+) -> Result<Vec<Effect<'a>>> {
+    let (names, codes) = groups.map_or((&[][..], &[][..]), |groups| (&groups.names, &groups.codes));
+    let mut everyone = Pairs::default();
+    let mut each = vec![None::<Pairs>; names.len()];
+    for (row, (&pre, &post)) in
+        data.numbers(&outcome.pre)?.iter().zip(data.numbers(&outcome.post)?).enumerate()
+    {
+        let code = codes.get(row).copied().flatten();
+        let group = code.map(|code| each[code as usize].get_or_insert_default());
+        if !pre.is_nan() && !post.is_nan() {
+            everyone.add(pre, post);
+            group.into_iter().for_each(|group| group.add(pre, post));
+        }
+    }
+    let everyone = everyone.summary();
+    let effect = |group, change| Effect { outcome, group, change, everyone };
+    let groups = names.iter().zip(each).filter_map(|(name, pairs)| {
+        Some(effect(if name == "all" { "all (the group)" } else { name }, pairs?.summary()))
+    });
+    Ok(std::iter::once(effect("all", everyone)).chain(groups).collect())
+}
+
+impl Effect<'_> {
+    fn size(&self) -> Option<usize> {
+        // A d of exactly 0.2 must not be called none for a rounding error.
+        SIZES.iter().position(|(below, _)| self.change.d().abs() + 1e-12 < *below)
+    }
+
+    fn direction(&self) -> Option<(Tone, &'static str)> {
+        let gain =
+            if self.outcome.higher_is_better { self.change.mean_change } else { -self.change.mean_change };
+        Some(match gain.partial_cmp(&0.0)? {
+            std::cmp::Ordering::Greater => (Tone::Better, "better"),
+            std::cmp::Ordering::Less => (Tone::Worse, "worse"),
+            std::cmp::Ordering::Equal => (Tone::Neutral, "same"),
+        })
+    }
+
+    /// A change too small to have a size is drawn as neither better nor worse.
+    fn tone(&self) -> Tone {
+        self.direction().filter(|_| self.size() > Some(0)).map_or(Tone::Neutral, |(tone, _)| tone)
+    }
+}
+
+fn report(by_outcome: &[Vec<Effect>]) -> Report {
+    let effects: Vec<&Effect> = by_outcome.iter().flatten().collect();
+    let groups = by_outcome.first().map_or(0, Vec::len);
+    let mut report = Report::new("Change within groups");
+    if effects.iter().all(|effect| effect.change.n == 0) {
+        report.warning("Nobody has both a baseline and a follow-up value yet, so no change can be measured.");
+    } else if groups <= MOST_GROUPS_DRAWN {
+        if groups > 1 {
+            report.chart("Effect size by group and outcome", grid(by_outcome));
+        }
+        report.chart("Effect sizes with 95% intervals", forest(&effects));
+    }
+    report.table(effects_table(&effects));
+    explain_undefined(&effects, &mut report);
+    report.note(
+        "On people with both values: d is the mean change over the group's SD at baseline, and g corrects it for \
+         small samples. A group defined by its baseline answers has a small SD, which inflates d, so d_overall \
+         divides by everyone's SD instead. dz divides by the SD of the change, and p is the paired t test.",
+    );
+    report.note("Change within a group is not the effect of the intervention: controls change too. Use compare for that.");
+    if groups > 1 {
+        report.table(baseline_table(by_outcome)).note(
+            "beyond_all is the group's mean change less everyone's, and expected is what its baseline level alone \
+             predicts for that. Where they are close, the change may be regression to the mean, though a true \
+             proportional fall looks the same.",
+        );
+    }
+    report
+}
+
+fn effects_table(effects: &[&Effect]) -> Table {
+    let columns =
+        "outcome group n mean_pre mean_post d d_overall g g_low g_high dz p size direction".split(' ');
+    let rows = effects.iter().map(|effect| {
+        let (change, (low, high)) = (effect.change, effect.change.g_interval());
+        row![
+            &effect.outcome.pre,
+            effect.group,
+            change.n,
+            change.mean_pre,
+            change.mean_post(),
+            change.d(),
+            change.d_against(&effect.everyone),
+            change.g(),
+            low,
+            high,
+            change.dz(),
+            change.p(),
+            effect.size().map(|size| SIZES[size].1),
+            effect.direction().map(|(_, word)| word),
+        ]
+    });
+    Table::new("effects", "Effect sizes", columns)
+        .styled(
+            Style::Decimals(2),
+            &["mean_pre", "mean_post", "d", "d_overall", "g", "g_low", "g_high", "dz"],
+        )
+        .styled(Style::PValue, &["p"])
+        .with_rows(rows)
+}
+
+fn baseline_table(by_outcome: &[Vec<Effect>]) -> Table {
+    let rows = by_outcome.iter().flat_map(|effects| effects.iter().skip(1)).map(|effect| {
+        let Effect { change, everyone, .. } = effect;
+        let (beyond, expected) =
+            (change.mean_change - everyone.mean_change, change.expected_from_baseline(everyone));
+        row![&effect.outcome.pre, effect.group, change.mean_change, beyond, expected, beyond - expected]
+    });
+    let columns = ["outcome", "group", "change", "beyond_all", "expected", "unexplained"];
+    Table::new("baseline_level", "Change expected from baseline level", columns)
+        .styled(Style::Decimals(2), &columns[2..])
+        .with_rows(rows)
+}
+
+fn explain_undefined(effects: &[&Effect], report: &mut Report) {
+    let mut explain = |why: &str, applies: fn(&Change) -> bool| {
+        let affected = effects.iter().filter(|effect| applies(&effect.change));
+        let names: Vec<_> =
+            affected.map(|effect| format!("{} in {}", effect.outcome.pre, effect.group)).collect();
+        if !names.is_empty() {
+            report.note(format!("{why}: {}.", cut(&names.join(", "), 300)));
+        }
+    };
+    explain("There is no effect size where fewer than 3 people have both values", |change| change.n < 3);
+    explain("d and g are undefined where everyone had the same baseline value", |change| {
+        change.sd_pre == 0.0
+    });
+    explain("dz and p are undefined where everyone changed by the same amount", |change| {
+        change.sd_change == 0.0
+    });
+}
+
+fn forest(effects: &[&Effect]) -> Figure {
+    let estimate = |effect: &&Effect| {
+        let (low, high) = effect.change.g_interval();
+        let better = if effect.outcome.higher_is_better { "higher" } else { "lower" };
+        Estimate {
+            section: format!("{} ({better} is better)", effect.outcome.pre),
+            label: effect.group.into(),
+            value: effect.change.g(),
+            low,
+            high,
+            remark: format!("n={}", effect.change.n),
+            tone: effect.tone(),
+        }
+    };
+    let rows = effects.iter().map(estimate).collect();
+    Figure::Forest(Forest { axis: "g, in baseline SDs".into(), rows, ..Forest::default() })
+}
+
+fn grid(by_outcome: &[Vec<Effect>]) -> Figure {
+    let cell = |effect: &Effect| GridCell {
+        value: effect.change.d(),
+        strength: effect.size().unwrap_or(0) as u8,
+        tone: effect.tone(),
+    };
+    let row = |effects: &Vec<Effect>| {
+        Some((effects.first()?.outcome.pre.clone(), effects.iter().map(cell).collect()))
+    };
+    Figure::Grid(Grid {
+        columns: by_outcome.iter().take(1).flatten().map(|effect| effect.group.into()).collect(),
+        rows: by_outcome.iter().filter_map(row).collect(),
+        legend: "d: small from 0.2, medium from 0.4, large from 0.8".into(),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::job::Job;
+    use crate::report::Cell;
+    use crate::table::{FileSource, Sheet};
+
+    fn effects(options: &[(&str, &str)]) -> Result<Report> {
+        let text = "g,x,y\na,1,3\na,2,5\na,3,4\nb,0,1\nb,0,2\nb,0,6\n,9,9\nc,4,\n";
+        let source = FileSource::new(Sheet::from_bytes("file", text)?)?;
+        let mut args = Args::new(EFFECTS.params, chrono::NaiveDate::default());
+        options.iter().try_for_each(|(name, value)| args.set(name, value))?;
+        run(&Input { args: &args, source: Some(&source), job: &Job::default() })
+    }
+
+    #[test]
+    fn each_group_uses_its_complete_pairs_and_a_blank_group_joins_only_all() {
+        let report = effects(&[("pre", "x"), ("post", "y"), ("by", "g"), ("higher-is-better", "X")]).unwrap();
+        let table = report.find("effects").unwrap();
+        let column = |name| (0..4).map(|row| table.cell(row, name).unwrap().clone()).collect::<Vec<_>>();
+        assert_eq!(column("group"), row!["all", "a", "b", "c"]);
+        assert_eq!(column("n"), row![7, 3, 3, 0]);
+        assert_eq!(column("d")[1..], row![2.0, Cell::Undefined, Cell::Undefined]);
+        assert_eq!(column("direction")[2..], row!["better", Cell::Undefined]);
+        assert!(format!("{report:?}").contains("same baseline value: x in b."));
+    }
+
+    #[test]
+    fn outcomes_come_in_pairs() {
+        assert!(effects(&[("pre", "x,y"), ("post", "y")]).unwrap_err().is::<UsageError>());
+    }
+}
