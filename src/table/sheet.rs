@@ -1,6 +1,6 @@
 //! The one reader of tables: a header and rows of text, out of a file as people really save it.
 
-use std::io::Read;
+use std::io::{Cursor, Read, SeekFrom};
 use std::ops::Range;
 use std::path::Path;
 use std::sync::OnceLock;
@@ -36,8 +36,13 @@ pub struct Sheet {
 pub struct Row {
     /// As a spreadsheet shows it.
     pub number: u32,
+    pub bookmark: Bookmark,
     cells: StringRecord,
 }
+
+/// The way back to a row, for [`Rows::fetch`].
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Bookmark(u32);
 
 impl Row {
     /// Without padding or formula escape. A cell past the end of the row is blank.
@@ -179,11 +184,9 @@ impl Sheet {
     }
 
     fn cursor(&self, range: Range<usize>) -> Rows<'_> {
-        let records = &self.records[range];
-        let text = &self.text.as_bytes()[records.first().map_or(0, |record| record.start as usize)..];
         let mut builder = csv::ReaderBuilder::new();
-        builder.has_headers(false).flexible(true).delimiter(self.separator);
-        Rows { sheet: self, records: records.iter(), reader: builder.from_reader(text) }
+        builder.has_headers(false).flexible(true).delimiter(self.separator).buffer_capacity(1024);
+        Rows { sheet: self, range, at: None, reader: builder.from_reader(Cursor::new(self.text.as_bytes())) }
     }
 
     /// What is needed to read `text` from this column: the decimal mark that the column's other numbers
@@ -215,35 +218,51 @@ impl Sheet {
 
 pub struct Rows<'a> {
     sheet: &'a Sheet,
-    records: std::slice::Iter<'a, Record>,
-    reader: csv::Reader<&'a [u8]>,
+    /// The records still to read.
+    range: Range<usize>,
+    /// The record that the reader stands before.
+    at: Option<usize>,
+    reader: csv::Reader<Cursor<&'a [u8]>>,
 }
 
 impl Rows<'_> {
     pub fn numbers(&self) -> impl Iterator<Item = u32> {
-        self.records.clone().filter(|record| !record.blank).map(|record| record.number)
+        self.sheet.records[self.range.clone()]
+            .iter()
+            .filter(|record| !record.blank)
+            .map(|record| record.number)
     }
 
     /// As the iterator, but reusing one row's memory. False after the last.
     pub fn read(&mut self, row: &mut Row) -> Result<bool> {
-        for record in self.records.by_ref() {
-            self.reader.read_record(&mut row.cells)?;
-            row.number = record.number;
-            let columns = self.sheet.header.len();
-            ensure!(
-                columns == 0 || record.blank || row.cells.len() <= columns || row.width() <= columns,
-                "Row {} of {} has {} cells, but the header has {columns}. Name every column, and put quotation \
-                 marks around any value that holds {:?}.",
-                row.number,
-                self.sheet.name,
-                row.width(),
-                char::from(self.sheet.separator)
-            );
-            if !record.blank {
-                return Ok(true);
-            }
+        let Some(index) = self.range.find(|&index| !self.sheet.records[index].blank) else {
+            return Ok(false);
+        };
+        self.fetch(Bookmark(index as u32), row).map(|()| true)
+    }
+
+    /// Reads any row of the sheet again.
+    pub fn fetch(&mut self, bookmark: Bookmark, row: &mut Row) -> Result<()> {
+        let index = bookmark.0 as usize;
+        let record = self.sheet.records.get(index).context("That row is not in this sheet.")?;
+        if self.at.replace(index + 1) != Some(index) {
+            // Given headers, the reader does not go looking for them before it seeks.
+            self.reader.set_headers(StringRecord::new());
+            self.reader.seek_raw(SeekFrom::Start(record.start.into()), csv::Position::new())?;
         }
-        Ok(false)
+        self.reader.read_record(&mut row.cells)?;
+        (row.number, row.bookmark) = (record.number, bookmark);
+        let columns = self.sheet.header.len();
+        ensure!(
+            columns == 0 || row.cells.len() <= columns || row.width() <= columns,
+            "Row {} of {} has {} cells, but the header has {columns}. Name every column, and put quotation \
+             marks around any value that holds {:?}.",
+            row.number,
+            self.sheet.name,
+            row.width(),
+            char::from(self.sheet.separator)
+        );
+        Ok(())
     }
 }
 
