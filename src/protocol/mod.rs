@@ -1,1 +1,176 @@
-//! The trial's rules as pure values: no I/O and no clock.
+//! A trial's rules as pure values. Nothing here reads a file or the clock.
+
+mod allocation;
+mod answers;
+mod builtin;
+mod bundle;
+mod care;
+mod classifier;
+mod columns;
+mod dictionary;
+mod encoding;
+mod expression;
+mod field;
+mod file;
+mod ids;
+mod placement;
+mod reading;
+mod schedule;
+mod scope;
+#[cfg(test)]
+pub(crate) mod testing;
+
+use anyhow::{Result, anyhow};
+
+pub use allocation::{Allocator, Arm, Draw, Drawn, Levels, Method, Pool, Scheme, Tally, Urns, minimize};
+pub use answers::{Answer, Answers};
+pub use builtin::{BUILT_IN, BuiltIn, OutlineVisit};
+pub use bundle::Bundle;
+pub use care::{AdverseEvents, Hiv, HivState, Tracking};
+pub use classifier::{Classification, Classifier, Donors, Group, Influence, Item, ItemKind, Profile, Within};
+pub use columns::{Columns, Part};
+pub use dictionary::{Dictionary, Form};
+pub use expression::Expression;
+pub use field::{Choice, Field, FieldKind, Limit};
+pub use file::DICTIONARY_HEADERS;
+pub use ids::{FieldId, FormId, VisitId};
+pub use placement::{
+    Decider, Eligibility, Explanation, GroupRule, ItemSource, Placement, Requirement, RiskGroups, UNCLASSIFIED,
+};
+pub use reading::LONGEST_ANSWER;
+pub use schedule::{Anchor, Period, Timing, Visit, VisitState, Window};
+pub use scope::{Conflict, OtherVisits, Scope, Settling};
+
+use crate::text::{quoted, suggestion};
+
+/// One version of a study's rules. [`Protocol::parse`] makes it from a [`Bundle`].
+#[derive(Clone, Debug)]
+pub struct Protocol {
+    pub name: String,
+    pub sites: Vec<String>,
+    /// The first is the reference. Empty before a study has arms, and in a blinded copy.
+    pub arms: Vec<Arm>,
+    pub dictionary: Dictionary,
+    visits: Vec<Visit>,
+    pub outcomes: Vec<Outcome>,
+    pub eligibility: Vec<Requirement>,
+    pub risk_groups: RiskGroups,
+    /// The text of the file that defines the indices of a typology.
+    pub indices: Option<String>,
+    /// Absent while the study does not randomize.
+    pub scheme: Option<Scheme>,
+    pub columns: Columns,
+    /// The baseline form that is asked before consent.
+    pub screening: Option<FormId>,
+    /// How many people the study means to recruit.
+    pub target: Option<u32>,
+    pub consent_version: String,
+    /// Whether someone in jail or prison may be interviewed.
+    pub custody_interviews: bool,
+    pub tracking: Tracking,
+    pub adverse_events: Option<AdverseEvents>,
+    pub hiv: Option<Hiv>,
+    /// What the dictionary asks for that this program does not do, a sentence each.
+    pub warnings: Vec<String>,
+    reads_other_visits: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Outcome {
+    pub field: FieldId,
+    pub higher_is_better: bool,
+}
+
+impl Protocol {
+    pub fn visit(&self, id: VisitId) -> &Visit {
+        &self.visits[id.index()]
+    }
+
+    pub fn baseline(&self) -> &Visit {
+        self.visit(VisitId::BASELINE)
+    }
+
+    pub fn visits(&self) -> impl Iterator<Item = &Visit> + Clone {
+        self.visits.iter().filter(|visit| !visit.name.is_empty())
+    }
+
+    /// One more than the highest index of a visit.
+    pub fn visit_count(&self) -> usize {
+        self.visits.len()
+    }
+
+    /// The visits that have a window.
+    pub fn follow_ups(&self) -> impl Iterator<Item = &Visit> + Clone {
+        self.visits().filter(|visit| visit.timing.is_some())
+    }
+
+    /// Where change is measured by default: the first follow-up for everyone that asks an outcome again.
+    pub fn outcome_visit(&self) -> Option<&Visit> {
+        let mut later = self.visits().skip(1).filter(|visit| !visit.unblinding);
+        let asks = |visit: &&Visit| self.outcomes.iter().any(|outcome| self.asks(visit.id, outcome.field));
+        later.clone().find(asks).or_else(|| later.next())
+    }
+
+    pub fn asks(&self, visit: VisitId, field: FieldId) -> bool {
+        self.visit(visit).forms.contains(&self.dictionary.field(field).form)
+    }
+
+    /// By name, or else by a label that no other visit has, in any letter case.
+    pub fn find_visit(&self, name: &str) -> Option<&Visit> {
+        let name = name.trim();
+        self.visits().find(|visit| visit.name.eq_ignore_ascii_case(name)).or_else(|| {
+            let mut labelled = self.visits().filter(|visit| reading::same_words(&visit.label, name));
+            labelled.next().filter(|_| labelled.next().is_none())
+        })
+    }
+
+    pub fn need_visit(&self, name: &str) -> Result<&Visit> {
+        let known = self.visits().map(|visit| &visit.name);
+        self.find_visit(name)
+            .ok_or_else(|| anyhow!("There is no visit {}. {}", quoted(name), suggestion(name, known)))
+    }
+
+    pub fn find_site(&self, code: &str) -> Option<&str> {
+        let exact = self.sites.iter().find(|site| *site == code);
+        exact.or_else(|| self.sites.iter().find(|site| reading::same_words(site, code.trim()))).map(String::as_str)
+    }
+
+    /// By name or code, in any letter case.
+    pub fn find_arm(&self, name: &str) -> Option<&Arm> {
+        Arm::find(&self.arms, name).map(|index| &self.arms[index])
+    }
+
+    /// Whether a [`Scope`] needs the participant's other visits to give the right result.
+    pub fn reads_other_visits(&self) -> bool {
+        self.reads_other_visits
+    }
+
+    /// A copy from which nobody could work out the next allocation.
+    pub fn concealed(&self) -> Self {
+        let mut copy = self.clone();
+        if let Some(scheme) = &mut copy.scheme {
+            scheme.method = Method::Concealed;
+        }
+        copy
+    }
+
+    /// A concealed copy without the arms, or anything that would reveal one. The ids that remain are unchanged.
+    pub fn blinded(&self) -> Self {
+        let mut copy = self.concealed();
+        copy.arms.clear();
+        copy.warnings.clear();
+        if let Some(scheme) = &mut copy.scheme {
+            scheme.arms.clear();
+        }
+        copy.outcomes.retain(|outcome| !self.dictionary.field(outcome.field).unblinding);
+        copy.adverse_events.take_if(|events| self.dictionary.form(events.form).unblinding);
+        copy.dictionary.withhold_unblinding();
+        for visit in &mut copy.visits {
+            visit.forms.retain(|&form| !self.dictionary.form(form).unblinding);
+            if visit.unblinding {
+                *visit = Visit { id: visit.id, unblinding: true, ..Visit::default() };
+            }
+        }
+        copy
+    }
+}

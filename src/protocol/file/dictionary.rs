@@ -1,0 +1,234 @@
+//! Reading a REDCap data dictionary.
+
+use std::sync::Arc;
+
+use anyhow::{Result, anyhow, bail, ensure};
+
+use crate::protocol::{Answer, Choice, Dictionary, Field, FieldId, FieldKind, Form, FormId};
+use crate::table::Sheet;
+use crate::text::{quoted, suggestion};
+
+/// Each column's header as REDCap's download and its API write it.
+pub const DICTIONARY_HEADERS: [(&str, &str); 18] = [
+    ("Variable / Field Name", "field_name"),
+    ("Form Name", "form_name"),
+    ("Section Header", "section_header"),
+    ("Field Type", "field_type"),
+    ("Field Label", "field_label"),
+    ("Choices, Calculations, OR Slider Labels", "select_choices_or_calculations"),
+    ("Field Note", "field_note"),
+    ("Text Validation Type OR Show Slider Number", "text_validation_type_or_show_slider_number"),
+    ("Text Validation Min", "text_validation_min"),
+    ("Text Validation Max", "text_validation_max"),
+    ("Identifier?", "identifier"),
+    ("Branching Logic (Show field only if...)", "branching_logic"),
+    ("Required Field?", "required_field"),
+    ("Custom Alignment", "custom_alignment"),
+    ("Question Number (surveys only)", "question_number"),
+    ("Matrix Group Name", "matrix_group_name"),
+    ("Matrix Ranking?", "matrix_ranking"),
+    ("Field Annotation", "field_annotation"),
+];
+
+const NAME: usize = 0;
+const FORM: usize = 1;
+const SECTION: usize = 2;
+const TYPE: usize = 3;
+const LABEL: usize = 4;
+pub(super) const CHOICES: usize = 5;
+const NOTE: usize = 6;
+const VALIDATION: usize = 7;
+pub(super) const MIN: usize = 8;
+pub(super) const MAX: usize = 9;
+const IDENTIFIER: usize = 10;
+pub(super) const BRANCHING: usize = 11;
+const REQUIRED: usize = 12;
+pub(super) const ANNOTATION: usize = 17;
+
+const MOST_FIELDS: usize = 16_000;
+const MOST_CHOICES: usize = 10_000;
+
+/// The dictionary without its logic, and the row of each field that the file defines.
+pub(super) fn read(sheet: &Sheet, missing_codes: Vec<(String, Answer)>) -> Result<(Dictionary, Vec<u32>)> {
+    let columns = columns(sheet)?;
+    let missing_codes: Arc<[_]> = missing_codes.into();
+    let (mut dictionary, mut rows) = (Dictionary::default(), Vec::new());
+    ensure!(sheet.row_count() <= MOST_FIELDS, "{} has more than the limit of {MOST_FIELDS} fields.", sheet.name());
+    for row in sheet.rows() {
+        let row = row?;
+        let definition = columns.iter().map(|column| column.map_or("", |column| row.get(column)).into()).collect();
+        field(definition, &mut dictionary)
+            .and_then(|field| add(Field { missing_codes: missing_codes.clone(), ..field }, &mut dictionary))
+            .map_err(|problem| anyhow!("{}, row {}: {problem}", sheet.name(), row.number))?;
+        rows.push(row.number);
+    }
+    ensure!(!rows.is_empty(), "{} has no fields. The first is the participant's ID.", sheet.name());
+    for form in (0..dictionary.forms.len()).map(FormId::new) {
+        let name = format!("{}_complete", dictionary.form(form).name);
+        if dictionary.find(&name).is_none() {
+            let (kind, choices) = (FieldKind::Status, choices("0, Incomplete | 1, Unverified | 2, Complete")?);
+            add(Field { form, name, label: "Complete?".into(), kind, choices, ..Field::default() }, &mut dictionary)?;
+        }
+    }
+    Ok((dictionary, rows))
+}
+
+/// Headers match on their letters alone. An unknown one is refused: it may be a misspelt "Identifier?".
+fn columns(sheet: &Sheet) -> Result<Vec<Option<usize>>> {
+    let letters = |text: &str| text.to_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "");
+    let mut columns = vec![None; DICTIONARY_HEADERS.len()];
+    let mut unknown = None;
+    for (column, header) in sheet.header().iter().enumerate().filter(|(_, header)| !header.is_empty()) {
+        let is_it = |(long, short): &(&str, &str)| [long, short].iter().any(|name| letters(name) == letters(header));
+        match DICTIONARY_HEADERS.iter().position(is_it) {
+            Some(part) if columns[part].is_some() => bail!("{} has two columns {}.", sheet.name(), quoted(header)),
+            Some(part) => columns[part] = Some(column),
+            None => unknown = unknown.or(Some(header)),
+        }
+    }
+    if let Some(part) = [NAME, FORM, TYPE].into_iter().find(|&part| columns[part].is_none()) {
+        let header = DICTIONARY_HEADERS[part].0;
+        bail!("{} has no column \"{header}\". Expected a REDCap data dictionary.", sheet.name());
+    }
+    if let Some(header) = unknown.filter(|_| columns[..=REQUIRED].contains(&None)) {
+        let absent = DICTIONARY_HEADERS.iter().zip(&columns).filter(|(_, column)| column.is_none());
+        let known = suggestion(header, absent.map(|((long, _), _)| long));
+        bail!("{}, row {}: there is no column {} in a dictionary. {known}", sheet.name(), sheet.header_row(), quoted(header));
+    }
+    Ok(columns)
+}
+
+fn add(field: Field, dictionary: &mut Dictionary) -> Result<()> {
+    let id = FieldId::new(dictionary.fields.len());
+    let is_new = dictionary.by_name.insert(field.name.clone(), id).is_none();
+    ensure!(is_new, "The field {} is defined twice.", field.name);
+    dictionary.forms[field.form.index()].fields.push(id);
+    dictionary.fields.push(Field { id, ..field });
+    Ok(())
+}
+
+fn field(mut definition: Vec<String>, dictionary: &mut Dictionary) -> Result<Field> {
+    definition[NAME] = identifier("field", &definition[NAME])?;
+    definition[FORM] = identifier("form", &definition[FORM].replace(' ', "_"))?;
+    let form = dictionary.find_form(&definition[FORM]).map(|form| form.id).unwrap_or_else(|| {
+        let (id, name) = (FormId::new(dictionary.forms.len()), definition[FORM].clone());
+        dictionary.forms.push(Form { id, label: form_label(&name), name, ..Form::default() });
+        id
+    });
+    let (kind, choices) = match definition[TYPE].to_lowercase().as_str() {
+        "text" if dictionary.fields.is_empty() => (FieldKind::RecordId, Vec::new()),
+        _ if dictionary.fields.is_empty() => bail!("Expected the first field to be text. It holds the participant's ID."),
+        "text" => (validation(&definition[VALIDATION].to_lowercase())?, Vec::new()),
+        "notes" | "textarea" => (FieldKind::Notes, Vec::new()),
+        "radio" | "dropdown" | "select" => (FieldKind::Choice, choices(&definition[CHOICES])?),
+        "checkbox" => (FieldKind::Checkboxes, choices(&definition[CHOICES])?),
+        "yesno" => (FieldKind::Choice, choices("1, Yes | 0, No")?),
+        "truefalse" => (FieldKind::Choice, choices("1, True | 0, False")?),
+        "calc" => (FieldKind::Calculated, Vec::new()),
+        "slider" => (FieldKind::Integer, Vec::new()),
+        "descriptive" => (FieldKind::Descriptive, Vec::new()),
+        "file" | "sql" => (FieldKind::Kept, Vec::new()),
+        other => {
+            let known = "text notes radio dropdown checkbox yesno truefalse calc slider descriptive file sql";
+            bail!("There is no field type {}. {}", quoted(other), suggestion(other, known.split(' ')))
+        }
+    };
+    let flag = |column: usize| match definition[column].to_lowercase().as_str() {
+        "y" | "yes" | "1" | "true" | "x" => Ok(true),
+        "" | "n" | "no" | "0" | "false" => Ok(false),
+        other => Err(anyhow!("{} is {}. Expected y, or nothing.", DICTIONARY_HEADERS[column].0, quoted(other))),
+    };
+    let is_slider = definition[TYPE].eq_ignore_ascii_case("slider");
+    Ok(Field {
+        form,
+        name: definition[NAME].clone(),
+        label: Some(plain(&definition[LABEL])).filter(|label| !label.is_empty()).unwrap_or(definition[NAME].clone()),
+        section: plain(&definition[SECTION]),
+        note: plain(&definition[if is_slider && definition[NOTE].is_empty() { CHOICES } else { NOTE }]),
+        kind,
+        choices,
+        identifier: flag(IDENTIFIER)?,
+        required: flag(REQUIRED)?,
+        definition,
+        ..Field::default()
+    })
+}
+
+pub(super) fn is_slider(field: &Field) -> bool {
+    field.definition[TYPE].eq_ignore_ascii_case("slider")
+}
+
+fn identifier(what: &str, text: &str) -> Result<String> {
+    let is_plain = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+    ensure!(
+        is_plain && text.starts_with(|c: char| c.is_ascii_alphabetic()) && text.len() <= 100,
+        "{} cannot name a {what}. Expected a letter, then up to 99 letters, digits or underscores.",
+        quoted(text)
+    );
+    Ok(text.to_ascii_lowercase())
+}
+
+fn form_label(name: &str) -> String {
+    let words = name.split('_').map(|word| if word == "hiv" { "HIV" } else { word });
+    let mut label = words.collect::<Vec<_>>().join(" ");
+    label[..1].make_ascii_uppercase();
+    label
+}
+
+/// Each REDCap server can add patterns of its own, so an unknown one is text, unless it looks like a slip.
+fn validation(name: &str) -> Result<FieldKind> {
+    let places = name.split('_').find_map(|part| part.strip_suffix("dp")?.parse().ok().filter(|&places| places < 16));
+    Ok(match name {
+        "integer" | "int" => FieldKind::Integer,
+        "time" => FieldKind::Time { parts: 2, first_below: 24 },
+        "time_mm_ss" => FieldKind::Time { parts: 2, first_below: 60 },
+        "time_hh_mm_ss" => FieldKind::Time { parts: 3, first_below: 24 },
+        _ => match name.split('_').next().unwrap_or_default() {
+            "number" | "float" => FieldKind::Number { places, decimal_comma: name.ends_with("comma_decimal") },
+            "date" => FieldKind::Date,
+            "datetime" => FieldKind::DateTime { seconds: name.contains("seconds") },
+            _ => {
+                let near = ["integer", "number", "date_ymd"].into_iter().find(|known| strsim::osa_distance(name, known) <= 2);
+                match near {
+                    Some(known) => bail!("There is no validation {}. Did you mean \"{known}\"?", quoted(name)),
+                    None => FieldKind::Text,
+                }
+            }
+        },
+    })
+}
+
+fn choices(text: &str) -> Result<Vec<Choice>> {
+    let mut choices: Vec<Choice> = Vec::new();
+    let separator = if text.contains('|') { '|' } else { '\n' };
+    for entry in text.split(separator).map(str::trim).filter(|entry| !entry.is_empty()) {
+        let (code, label) = entry.split_once(',').filter(|(code, _)| !code.trim().is_empty()).ok_or_else(|| {
+            anyhow!("The choice {} has no code. Expected choices such as: 1, Yes | 0, No", quoted(entry))
+        })?;
+        let code = code.trim();
+        ensure!(choices.len() < MOST_CHOICES, "There are more than the limit of {MOST_CHOICES} choices.");
+        ensure!(choices.iter().all(|choice| choice.code != code), "Two choices have the code {}.", quoted(code));
+        choices.push(Choice { code: code.into(), label: plain(label) });
+    }
+    ensure!(!choices.is_empty(), "Expected choices such as: 1, Yes | 0, No");
+    Ok(choices)
+}
+
+/// REDCap's editor wraps labels in HTML.
+fn plain(html: &str) -> String {
+    let mut pieces = html.split('<');
+    let mut text = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let is_tag = piece.starts_with(|c: char| c.is_ascii_alphabetic() || c == '/');
+        match piece.split_once('>').filter(|_| is_tag) {
+            Some((tag, rest)) if ["br", "/p", "/div", "/li"].iter().any(|end| tag.starts_with(end)) => {
+                text.extend([" ", rest]);
+            }
+            Some((_, rest)) => text.push_str(rest),
+            None => text.extend(["<", piece]),
+        }
+    }
+    let entities = [("&nbsp;", " "), ("&lt;", "<"), ("&gt;", ">"), ("&quot;", "\""), ("&#39;", "'"), ("&amp;", "&")];
+    let text = entities.iter().fold(text, |text, (entity, plain)| text.replace(entity, plain));
+    crate::text::printable(&text).split_whitespace().collect::<Vec<_>>().join(" ")
+}

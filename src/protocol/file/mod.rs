@@ -1,0 +1,99 @@
+//! Reading a protocol from its files. Every mistake is reported with its file and line.
+
+mod dictionary;
+mod list;
+mod logic;
+mod randomization;
+mod redcap;
+mod rules;
+mod study;
+mod syntax;
+#[cfg(test)]
+mod tests;
+
+use anyhow::{Result, anyhow, bail, ensure};
+use serde::de::DeserializeOwned;
+use toml::Spanned;
+
+pub use dictionary::DICTIONARY_HEADERS;
+
+use super::allocation::SEPARATOR;
+use super::reading::same_words;
+use super::{Bundle, Dictionary, Field, Form};
+use crate::text::{cut, printable, quoted};
+use syntax::StudyFile;
+
+const STUDY: &str = "study.toml";
+
+/// A name in `study.toml`, which knows where it stands.
+type Name = Spanned<String>;
+
+pub(super) fn read_toml<T: DeserializeOwned>(file: &str, text: &str) -> Result<T> {
+    toml::from_str(text).map_err(|error| {
+        let message = printable(error.message()).replace("unknown field", "unknown key").replace("missing field", "missing key");
+        let line = error.span().map_or(1, |span| line_at(text, span.start));
+        anyhow!("{file}, line {line}: {}.", cut(&message, 600))
+    })
+}
+
+fn line_at(text: &str, offset: usize) -> usize {
+    text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1
+}
+
+/// The paths that a `study.toml` names, each with its line.
+pub(super) fn named_files(text: &str) -> Result<Vec<(usize, String)>> {
+    let file: StudyFile = read_toml(STUDY, text)?;
+    let classifier = file.classifier.filter(|name| !rules::is_erg8(name.get_ref()));
+    let list = file.randomization.and_then(|randomization| randomization.into_inner().list);
+    let paths = [Some(file.dictionary), classifier, list, file.indices].into_iter().flatten();
+    Ok(paths.map(|path| (line_at(text, path.span().start), path.into_inner())).collect())
+}
+
+/// The name of a site, arm, visit or group, which goes into labels and column names.
+pub(super) fn check_name<'a>(what: &str, name: &str, earlier: impl IntoIterator<Item = &'a String>) -> Result<()> {
+    let is_plain = name == name.trim() && name == printable(name) && !name.contains(SEPARATOR);
+    ensure!(
+        is_plain && (1..=100).contains(&name.chars().count()),
+        "{} cannot name a {what}. Expected 1 to 100 characters, with no space at either end or around a slash.",
+        quoted(name)
+    );
+    if earlier.into_iter().any(|other| same_words(other, name)) {
+        bail!("The {what} {} is listed twice.", quoted(name));
+    }
+    Ok(())
+}
+
+/// Points at places in one `study.toml`.
+#[derive(Clone, Copy)]
+struct Source<'a>(&'a Bundle);
+
+impl Source<'_> {
+    fn error<T>(self, place: &Spanned<T>, problem: impl std::fmt::Display) -> anyhow::Error {
+        anyhow!("{STUDY}, line {}: {problem}", line_at(&self.0.study, place.span().start))
+    }
+
+    fn at<T, V>(self, place: &Spanned<T>, result: Result<V>) -> Result<V> {
+        result.map_err(|problem| self.error(place, problem))
+    }
+
+    fn field<'d>(self, dictionary: &'d Dictionary, name: &Name) -> Result<&'d Field> {
+        self.at(name, dictionary.need(name.get_ref()))
+    }
+
+    fn form<'d>(self, dictionary: &'d Dictionary, name: &Name) -> Result<&'d Form> {
+        self.at(name, dictionary.need_form(name.get_ref()))
+    }
+
+    /// Checks that each name is fit to be one, and differs from the others.
+    fn names<'n>(self, what: &str, names: impl IntoIterator<Item = &'n Name>) -> Result<Vec<String>> {
+        let mut checked = Vec::new();
+        for name in names {
+            if checked.len() == 2000 {
+                return Err(self.error(name, format!("There are more than the limit of 2000 {what}s.")));
+            }
+            self.at(name, check_name(what, name.get_ref(), &checked))?;
+            checked.push(name.get_ref().clone());
+        }
+        Ok(checked)
+    }
+}

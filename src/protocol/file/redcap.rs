@@ -1,0 +1,74 @@
+//! A protocol that starts from a REDCap project's files.
+
+use anyhow::{Result, anyhow, ensure};
+use toml::{Table, Value};
+
+use super::dictionary;
+use super::study::can_play;
+use crate::protocol::{Bundle, Part};
+use crate::table::Sheet;
+use crate::text::quoted;
+
+const SITE: &str = "MAIN";
+
+impl Bundle {
+    /// One site and no arms. REDCap's event list does not say which forms an event has, so each has them all.
+    pub fn from_redcap(name: &str, dictionary: &[u8], events: Option<&[u8]>) -> Result<Self> {
+        let path = if dictionary.starts_with(b"PK") { "dictionary.xlsx" } else { "dictionary.csv" };
+        let (read, _) = dictionary::read(&Sheet::from_bytes(path, dictionary)?, Vec::new())?;
+        let forms: Vec<&str> = read.forms().map(|form| form.name.as_str()).collect();
+        let mut visits = match events {
+            Some(events) => visits(&Sheet::from_bytes("the events file", events)?)?,
+            None => vec![toml::toml! { name = "baseline" }],
+        };
+        for visit in &mut visits {
+            visit.insert("forms".into(), forms.clone().into());
+        }
+        let mut columns = Table::new();
+        for part in Part::ALL {
+            if read.find(part.name()).is_some_and(|field| !can_play(field, part, &[SITE.into()])) {
+                let free = (1..).map(|n| format!("{}{}", "study_".repeat(n), part.name())).find(|name| read.find(name).is_none());
+                columns.insert(part.name().into(), free.unwrap_or_default().into());
+            }
+        }
+        let mut study = toml::toml! {
+            name = name
+            dictionary = path
+            sites = [SITE]
+            visits = visits
+        };
+        if !columns.is_empty() {
+            study.insert("columns".into(), columns.into());
+        }
+        Self::gather(&study.to_string(), |_| Ok(dictionary.into()))
+    }
+}
+
+/// Day offsets become a schedule, unless the project has several REDCap arms: not everyone has those events.
+fn visits(sheet: &Sheet) -> Result<Vec<Table>> {
+    let name = sheet.column("unique_event_name")?;
+    let (label, arm) = (sheet.find("event_name")?, sheet.find("arm_num")?);
+    let timing = [sheet.find("day_offset")?, sheet.find("offset_min")?, sheet.find("offset_max")?];
+    let rows = sheet.rows().collect::<Result<Vec<_>>>()?;
+    ensure!(!rows.is_empty(), "The events file lists no events.");
+    let is_one_arm = arm.is_none_or(|arm| rows.iter().all(|row| row.get(arm) == rows[0].get(arm)));
+    let (mut visits, mut start) = (Vec::new(), None);
+    for row in &rows {
+        let [day, early, late] = timing.map(|column| match column.map_or("", |column| row.get(column)) {
+            "" => Ok(0),
+            text => text.parse::<f32>().map(|days| days as i32).map_err(|_| {
+                anyhow!("The events file, row {}: expected a number of days, not {}.", row.number, quoted(text))
+            }),
+        });
+        let day = day?;
+        let due = day.saturating_sub(*start.get_or_insert(day));
+        let mut visit = Table::from_iter([("name".into(), Value::from(row.get(name)))]);
+        visit.extend(label.map(|label| ("label".into(), row.get(label).into())));
+        if due > 0 && is_one_arm {
+            let periods = [("due", due), ("early", early?), ("late", late?)];
+            visit.extend(periods.map(|(key, days)| (key.into(), format!("{} days", days.unsigned_abs()).into())));
+        }
+        visits.push(visit);
+    }
+    Ok(visits)
+}

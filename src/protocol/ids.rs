@@ -1,0 +1,24 @@
+//! Positions within one version of a protocol. They change with an amendment, so only names are stored.
+
+macro_rules! dense_ids {
+    ($($name:ident),*) => {$(
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        pub struct $name(u32);
+
+        impl $name {
+            pub const fn new(index: usize) -> Self {
+                Self(index as u32)
+            }
+
+            pub const fn index(self) -> usize {
+                self.0 as usize
+            }
+        }
+    )*};
+}
+
+dense_ids!(FieldId, FormId, VisitId);
+
+impl VisitId {
+    pub const BASELINE: Self = Self(0);
+}

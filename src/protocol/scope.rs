@@ -1,0 +1,148 @@
+//! Applying the dictionary's logic to one visit's answers.
+
+use chrono::NaiveDate;
+
+use super::expression::{Blanks, Context};
+use super::{Answer, Answers, Expression, FieldId, FieldKind, FormId, Limit, Protocol, VisitId};
+
+/// A participant's answers at visits other than the one in hand.
+pub trait OtherVisits {
+    fn at(&self, visit: VisitId) -> Option<&Answers>;
+}
+
+impl OtherVisits for () {
+    fn at(&self, _: VisitId) -> Option<&Answers> {
+        None
+    }
+}
+
+/// Indexed by visit.
+impl OtherVisits for Vec<Answers> {
+    fn at(&self, visit: VisitId) -> Option<&Answers> {
+        self.get(visit.index())
+    }
+}
+
+impl OtherVisits for Vec<(VisitId, Answers)> {
+    fn at(&self, visit: VisitId) -> Option<&Answers> {
+        self.iter().find(|(id, _)| *id == visit).map(|(_, answers)| answers)
+    }
+}
+
+/// Where and when answers were given. A field that this visit does not ask is read from baseline.
+#[derive(Clone, Copy)]
+pub struct Scope<'a> {
+    pub protocol: &'a Protocol,
+    pub visit: VisitId,
+    /// What logic means by 'today': the visit's date, so that a result never changes with the clock.
+    pub date: Option<NaiveDate>,
+    pub others: &'a dyn OtherVisits,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Settling {
+    /// Logic wins: a hidden answer is cleared, and a calculation is redone.
+    Interview,
+    /// The file wins: what it gives is kept, and only its blanks are filled in.
+    Import,
+}
+
+/// An answer that was at odds with the dictionary's logic.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Conflict {
+    AnsweredButHidden(FieldId),
+    Miscalculated(FieldId),
+}
+
+impl Protocol {
+    pub fn scope(&self, visit: VisitId, date: Option<NaiveDate>) -> Scope<'_> {
+        Scope { protocol: self, visit, date, others: &() }
+    }
+}
+
+impl<'a> Scope<'a> {
+    pub fn with(self, others: &'a dyn OtherVisits) -> Self {
+        Self { others, ..self }
+    }
+
+    pub(super) fn context<'b>(&'b self, answers: &'b Answers, blanks: Blanks) -> Context<'b> {
+        Context { scope: self, answers, blanks }
+    }
+
+    pub fn is_shown(&self, field: FieldId, answers: &Answers) -> bool {
+        let logic = &self.protocol.dictionary.field(field).shown_if;
+        logic.as_ref().is_none_or(|logic| self.context(answers, Blanks::Redcap).truth(logic) == Some(true))
+    }
+
+    /// A rule's verdict, or none while an answer that it needs is missing.
+    pub fn holds(&self, rule: &Expression, answers: &Answers) -> Option<bool> {
+        self.context(answers, Blanks::Rules).truth(rule)
+    }
+
+    /// A formula's number as a rule would read it: a skip is 0, and any other missing answer gives none.
+    pub fn number(&self, formula: &Expression, answers: &Answers) -> Option<f64> {
+        self.context(answers, Blanks::Rules).number(formula)
+    }
+
+    /// Applies branching and calculations to the fields of `forms`.
+    ///
+    /// A field that is hidden only because its gate has no answer stays blank: nobody said that it was 0.
+    pub fn settle(&self, forms: &[FormId], answers: &mut Answers, how: Settling) -> Vec<Conflict> {
+        let dictionary = &self.protocol.dictionary;
+        let mut conflicts = Vec::new();
+        let fields = dictionary.settling_order.iter().map(|&id| dictionary.field(id));
+        for field in fields.filter(|field| field.holds_data() && forms.contains(&field.form)) {
+            let (id, keep) = (field.id, how == Settling::Import && answers[field.id].is_given());
+            if let Some(gate) = field.shown_if.as_ref().filter(|_| !self.is_shown(id, answers)) {
+                let is_entered = answers[id].value().is_some_and(|value| !value.is_empty());
+                if is_entered && (keep || field.kind != FieldKind::Calculated) {
+                    conflicts.push(Conflict::AnsweredButHidden(id));
+                }
+                if !keep {
+                    let is_decided = self.holds(gate, answers).is_some();
+                    answers[id] = if is_decided { Answer::Skipped } else { Answer::Blank };
+                }
+            } else if let Some(calculation) = &field.calculation {
+                let result = self.context(answers, Blanks::Redcap).number(calculation);
+                if !keep {
+                    answers[id] = result.map_or(Answer::Blank, |number| Answer::Value(spelled(number)));
+                } else if let (Some(result), Some(given)) = (result, field.number(&answers[id]))
+                    && (result - given).abs() > 1e-6 * result.abs().max(1.0)
+                {
+                    conflicts.push(Conflict::Miscalculated(id));
+                }
+            } else if answers[id] == Answer::Skipped {
+                answers[id] = Answer::Blank;
+            }
+        }
+        conflicts
+    }
+
+    /// Whether an answer is past a limit that depends on another answer or on the date, as a sentence.
+    pub fn breach(&self, id: FieldId, answers: &Answers) -> Option<String> {
+        let field = self.protocol.dictionary.field(id);
+        [(&field.min, true), (&field.max, false)].into_iter().find_map(|(limit, is_min)| {
+            let Some(Limit::Varying(limit)) = limit else { return None };
+            let context = self.context(answers, Blanks::Redcap);
+            let (order, shown) = context.compare(answers[id].value()?, limit)?;
+            let (is_past, bound) = if is_min { (order.is_lt(), "least") } else { (order.is_gt(), "most") };
+            is_past.then(|| format!("Expected at {bound} {shown}, which is {}.", limit.text()))
+        })
+    }
+
+    /// The required questions of a form that are shown and still blank.
+    pub fn unanswered(&self, form: FormId, answers: &Answers) -> Vec<FieldId> {
+        let required = self.protocol.dictionary.fields_of(form).filter(|field| field.required && field.is_asked());
+        let ids = required.map(|field| field.id);
+        ids.filter(|&id| answers[id] == Answer::Blank && self.is_shown(id, answers)).collect()
+    }
+}
+
+/// Fourteen significant digits, so that 0.1 + 0.2 is stored as 0.3.
+pub(super) fn spelled(number: f64) -> compact_str::CompactString {
+    use compact_str::{ToCompactString, format_compact};
+    if number.fract() == 0.0 && number.abs() < 9e15 {
+        return (number as i64).to_compact_string();
+    }
+    format_compact!("{}", format_compact!("{number:.13e}").parse().unwrap_or(number))
+}
