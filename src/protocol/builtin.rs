@@ -34,8 +34,9 @@ impl Bundle {
     pub fn builtin(name: &str) -> Result<Self> {
         let known = BUILT_IN.iter().map(|protocol| protocol.name);
         let protocol = BUILT_IN.iter().find(|protocol| protocol.name.eq_ignore_ascii_case(name));
-        let protocol = protocol
-            .ok_or_else(|| anyhow!("There is no built-in protocol {}. {}", quoted(name), suggestion(name, known)))?;
+        let protocol = protocol.ok_or_else(|| {
+            anyhow!("There is no built-in protocol {}. {}", quoted(name), suggestion(name, known))
+        })?;
         let mut bundle = Self::default();
         bundle.study = protocol.study.into();
         protocol.files.iter().for_each(|(path, text)| bundle.put(path, *text));
@@ -43,12 +44,20 @@ impl Bundle {
     }
 
     /// The outreach trial's forms and rules under a user's own names. Fewer than two arms means no randomization.
-    pub fn from_outline(name: &str, sites: &[String], arms: &[String], follow_ups: &[OutlineVisit]) -> Result<Self> {
+    pub fn from_outline(
+        name: &str,
+        sites: &[String],
+        arms: &[String],
+        follow_ups: &[OutlineVisit],
+    ) -> Result<Self> {
         let mut bundle = Self::builtin("outreach")?;
         let mut study: Table = bundle.study.parse()?;
         let models = study.get("visits").and_then(Value::as_array).cloned().unwrap_or_default();
         let model = |name: &str| {
-            let named = models.iter().filter_map(Value::as_table).find(|visit| visit.get("name") == Some(&name.into()));
+            let named = models
+                .iter()
+                .filter_map(Value::as_table)
+                .find(|visit| visit.get("name") == Some(&name.into()));
             let mut visit = named.cloned().unwrap_or_default();
             visit.remove("incentive");
             visit
@@ -61,7 +70,8 @@ impl Bundle {
             visit.extend(periods.map(|(key, period)| (key.into(), period.to_string().into())));
             visit
         };
-        let visits = [model("baseline")].into_iter().chain(follow_ups.iter().map(follow_up)).chain([model("event")]);
+        let visits =
+            [model("baseline")].into_iter().chain(follow_ups.iter().map(follow_up)).chain([model("event")]);
         let arm = |name: &String| Table::from_iter([("name".into(), name.as_str().into())]);
         study.insert("visits".into(), visits.collect::<Vec<_>>().into());
         study.insert("name".into(), name.into());

@@ -76,7 +76,8 @@ impl Dictionary {
 
     pub fn need(&self, name: &str) -> Result<&Field> {
         let known = self.fields().map(|field| &field.name);
-        self.find(name).ok_or_else(|| anyhow!("There is no field {}. {}", quoted(name), suggestion(name, known)))
+        self.find(name)
+            .ok_or_else(|| anyhow!("There is no field {}. {}", quoted(name), suggestion(name, known)))
     }
 
     pub fn need_form(&self, name: &str) -> Result<&Form> {

@@ -19,7 +19,12 @@ impl Dictionary {
     }
 
     /// Appends these fields' answers to `json`, as one object.
-    pub fn encode_into<'a>(&self, fields: impl Iterator<Item = &'a Field>, answers: &Answers, json: &mut String) {
+    pub fn encode_into<'a>(
+        &self,
+        fields: impl Iterator<Item = &'a Field>,
+        answers: &Answers,
+        json: &mut String,
+    ) {
         json.push('{');
         let start = json.len();
         for field in fields.filter(|field| field.holds_data() && answers[field.id] != Answer::Blank) {

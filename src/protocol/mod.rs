@@ -19,6 +19,8 @@ mod schedule;
 mod scope;
 #[cfg(test)]
 pub(crate) mod testing;
+#[cfg(test)]
+mod tests;
 
 use anyhow::{Result, anyhow};
 
@@ -35,7 +37,8 @@ pub use field::{Choice, Field, FieldKind, Limit};
 pub use file::DICTIONARY_HEADERS;
 pub use ids::{FieldId, FormId, VisitId};
 pub use placement::{
-    Decider, Eligibility, Explanation, GroupRule, ItemSource, Placement, Requirement, RiskGroups, UNCLASSIFIED,
+    Decider, Eligibility, Explanation, GroupRule, ItemSource, Placement, Requirement, RiskGroups,
+    UNCLASSIFIED,
 };
 pub use reading::LONGEST_ANSWER;
 pub use schedule::{Anchor, Period, Timing, Visit, VisitState, Window};
@@ -132,7 +135,9 @@ impl Protocol {
 
     pub fn find_site(&self, code: &str) -> Option<&str> {
         let exact = self.sites.iter().find(|site| *site == code);
-        exact.or_else(|| self.sites.iter().find(|site| reading::same_words(site, code.trim()))).map(String::as_str)
+        exact
+            .or_else(|| self.sites.iter().find(|site| reading::same_words(site, code.trim())))
+            .map(String::as_str)
     }
 
     /// By name or code, in any letter case.

@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use super::expression::Blanks;
 use super::{
-    Answer, Answers, Classification, Classifier, Donors, Expression, FieldId, Levels, Profile, Protocol, Scope,
+    Answer, Answers, Classification, Classifier, Donors, Expression, FieldId, Levels, Profile, Protocol,
+    Scope,
 };
 
 /// The group, or level of a factor, of someone who declined a question that it needs.
@@ -104,7 +105,9 @@ impl RiskGroups {
         match self {
             Self::None => Vec::new(),
             Self::Rules(rules) => rules.iter().map(|rule| rule.name.as_str()).collect(),
-            Self::Classifier { classifier, .. } => classifier.groups.iter().map(|g| g.name.as_str()).collect(),
+            Self::Classifier { classifier, .. } => {
+                classifier.groups.iter().map(|g| g.name.as_str()).collect()
+            }
         }
     }
 
@@ -114,7 +117,8 @@ impl RiskGroups {
 
     /// A group's name in full, where it has one.
     pub fn label<'a>(&'a self, name: &'a str) -> &'a str {
-        let group = self.classifier().and_then(|classifier| classifier.groups.iter().find(|g| g.name == name));
+        let group =
+            self.classifier().and_then(|classifier| classifier.groups.iter().find(|g| g.name == name));
         group.filter(|group| !group.label.is_empty()).map_or(name, |group| &group.label)
     }
 }
@@ -122,14 +126,17 @@ impl RiskGroups {
 impl Protocol {
     /// What the classifier reads of someone's baseline, and what they add to [`Donors`].
     pub fn profile(&self, baseline: &Answers) -> Option<Profile> {
-        let RiskGroups::Classifier { classifier, items, pattern: [sex, women, men] } = &self.risk_groups else {
+        let RiskGroups::Classifier { classifier, items, pattern: [sex, women, men] } = &self.risk_groups
+        else {
             return None;
         };
         let number = |id: FieldId| self.dictionary.field(id).number(&baseline[id]);
-        let values = classifier.items.iter().zip(items).map(|(item, source)| match (&baseline[source.field], &source.checkbox) {
-            (Answer::Skipped, _) => item.kind.when_skipped(),
-            (ticks @ Answer::Value(_), Some(code)) => ticks.is_ticked(code).into(),
-            _ => number(source.field).and_then(|value| item.kind.accept(value)).unwrap_or(f64::NAN),
+        let values = classifier.items.iter().zip(items).map(|(item, source)| {
+            match (&baseline[source.field], &source.checkbox) {
+                (Answer::Skipped, _) => item.kind.when_skipped(),
+                (ticks @ Answer::Value(_), Some(code)) => ticks.is_ticked(code).into(),
+                _ => number(source.field).and_then(|value| item.kind.accept(value)).unwrap_or(f64::NAN),
+            }
         });
         let partners = [women, men].map(|id| id.and_then(number));
         Some(classifier.profile(values.collect(), sex.and_then(|id| baseline[id].value()), partners))
@@ -188,7 +195,9 @@ impl Scope<'_> {
                     context.gaps_behind(source.field, &mut gaps);
                 }
                 self.awaiting(&gaps, baseline).unwrap_or_else(|| {
-                    classifier.classify(&profile, donors).map_or_else(Placement::Unclassified, Placement::ByClassifier)
+                    classifier
+                        .classify(&profile, donors)
+                        .map_or_else(Placement::Unclassified, Placement::ByClassifier)
                 })
             }
         }
@@ -232,7 +241,13 @@ impl Scope<'_> {
                     let answer = if influence.imputed { taken() } else { plain.answer.clone() };
                     let label = &classifier.items[influence.item].label;
                     let label = if label.is_empty() { plain.label } else { label.clone() };
-                    Decider { label, answer, weight: Some(influence.weight), imputed: influence.imputed, field: plain.field }
+                    Decider {
+                        label,
+                        answer,
+                        weight: Some(influence.weight),
+                        imputed: influence.imputed,
+                        field: plain.field,
+                    }
                 });
                 let summary = format!(
                     "{}, with probability {:.2}. The runner-up is {} ({}), with {:.2}.",

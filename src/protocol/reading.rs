@@ -5,6 +5,7 @@ use compact_str::{CompactString, ToCompactString, format_compact};
 
 use super::field::{DONT_KNOW, NONE_TICKED, REFUSED, parse_number};
 use super::{Answer, Choice, Field, FieldKind, Limit};
+use crate::table::{self, DecimalMark, NumberError};
 use crate::text::cut;
 
 /// The longest answer, in bytes.
@@ -13,11 +14,11 @@ pub const LONGEST_ANSWER: usize = 100_000;
 impl Field {
     /// Reads a code, label, number, ISO date or reason. The error is a sentence that says what was expected.
     pub fn read(&self, text: &str) -> Result<Answer, String> {
-        self.read_with(text, false)
+        self.read_with(text, None)
     }
 
-    /// As [`Self::read`], where `decimal_comma` says that the source is known to write 1,234 for 1.234.
-    pub fn read_with(&self, text: &str, decimal_comma: bool) -> Result<Answer, String> {
+    /// As [`Self::read`], given the decimal mark that the source uses elsewhere.
+    pub fn read_with(&self, text: &str, mark: Option<DecimalMark>) -> Result<Answer, String> {
         let text = text.trim();
         if text.is_empty() {
             return Ok(Answer::Blank);
@@ -28,21 +29,25 @@ impl Field {
         if text.len() > LONGEST_ANSWER {
             return Err(format!("Expected at most {LONGEST_ANSWER} characters."));
         }
-        if let Some((_, reason)) = self.missing_codes.iter().find(|(code, _)| code.eq_ignore_ascii_case(text)) {
+        if let Some((_, reason)) = self.missing_codes.iter().find(|(code, _)| code.eq_ignore_ascii_case(text))
+        {
             return Ok(reason.clone());
         }
         match text {
             DONT_KNOW => Ok(Answer::DontKnow),
             REFUSED => Ok(Answer::Refused),
-            _ => self.value(text, decimal_comma).or_else(|problem| reason_in_words(text).ok_or(problem)),
+            _ => self.value(text, mark).or_else(|problem| reason_in_words(text).ok_or(problem)),
         }
     }
 
-    fn value(&self, text: &str, comma: bool) -> Result<Answer, String> {
+    fn value(&self, text: &str, mark: Option<DecimalMark>) -> Result<Answer, String> {
         let value = match self.kind {
-            FieldKind::Integer => number(text, Some(0), comma)?,
-            FieldKind::Number { places, decimal_comma } => number(text, places, comma || decimal_comma)?,
-            FieldKind::Calculated => number(text, None, comma)?,
+            FieldKind::Integer => number(text, Some(0), mark)?,
+            FieldKind::Number { places, decimal_comma: true } if text.contains(',') => {
+                number(text, places, Some(DecimalMark::Comma))?
+            }
+            FieldKind::Number { places, .. } => number(text, places, mark)?,
+            FieldKind::Calculated => number(text, None, mark)?,
             FieldKind::Date => moment(text).map(|moment| moment.date().to_compact_string()),
             FieldKind::DateTime { seconds } => moment(text).and_then(|moment| date_time(moment, seconds)),
             FieldKind::Time { parts, first_below } => time(text, parts, first_below),
@@ -62,19 +67,14 @@ impl Field {
             found.next().filter(|_| found.next().is_none())
         };
         let yes_or_no = || {
-            let is_flag = |c: &Choice| ["yes", "no", "true", "false"].iter().any(|w| same_words(w, &c.label));
-            let code = match text.to_ascii_lowercase().as_str() {
-                "y" | "yes" | "true" => ["yes", "true"],
-                "n" | "no" | "false" => ["no", "false"],
-                _ => return None,
-            };
-            only(&|choice| is_flag(choice) && code.iter().any(|word| same_words(word, &choice.label)))
+            let meant = table::yes_or_no(text)?;
+            only(&|choice| table::yes_or_no(&choice.label) == Some(meant))
         };
         self.choice(text)
             .or_else(|| only(&|choice| choice.code.eq_ignore_ascii_case(text)))
             .or_else(|| only(&|choice| same_words(&choice.label, text)))
             .or_else(|| {
-                let number = parse_number(&number(text, None, false).ok()??)?;
+                let number = table::parse_number(text, None).ok()?;
                 only(&|choice| parse_number(&choice.code) == Some(number))
             })
             .or_else(yes_or_no)
@@ -84,7 +84,9 @@ impl Field {
         let chosen: Vec<&Choice> = match self.chosen(text) {
             Some(choice) => vec![choice],
             None if text == NONE_TICKED => Vec::new(),
-            None => text.split([',', ';', '|']).map(|item| self.chosen(item.trim())).collect::<Option<_>>()?,
+            None => {
+                text.split([',', ';', '|']).map(|item| self.chosen(item.trim())).collect::<Option<_>>()?
+            }
         };
         Some(self.ticks(self.choices.iter().map(|choice| chosen.contains(&choice))))
     }
@@ -146,33 +148,27 @@ pub(super) fn same_words(a: &str, b: &str) -> bool {
 
 fn reason_in_words(text: &str) -> Option<Answer> {
     match text.to_lowercase().replace(['\'', '’', '(', ')'], "").as_str() {
-        "na" | "n/a" | "#n/a" | "nan" | "null" | "." | "skipped" => Some(Answer::Blank),
+        word if word == "skipped" || table::is_missing(text) => Some(Answer::Blank),
         "dont know" | "dont_know" | "do not know" | "dk" => Some(Answer::DontKnow),
         "refused" => Some(Answer::Refused),
         _ => None,
     }
 }
 
-/// A number with no needless zeros, or with exactly `places` decimals. Only an ambiguous comma is an error.
-fn number(text: &str, places: Option<u8>, decimal_comma: bool) -> Result<Option<CompactString>, String> {
-    let digits = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
-    if digits(text) && (text.len() == 1 || !text.starts_with('0')) && text.len() < 16 && places.unwrap_or(0) == 0 {
+/// A number with no needless zeros, or with exactly `places` decimals. Only an ambiguous separator is an error.
+fn number(
+    text: &str,
+    places: Option<u8>,
+    mark: Option<DecimalMark>,
+) -> Result<Option<CompactString>, String> {
+    let is_whole =
+        text.bytes().all(|byte| byte.is_ascii_digit()) && (text.len() == 1 || !text.starts_with('0'));
+    if is_whole && text.len() < 16 && places.unwrap_or(0) == 0 {
         return Ok(Some(text.into()));
     }
-    if let Some((before, after)) = text.trim_start_matches(['-', '+']).split_once(',')
-        && !decimal_comma
-        && (1..=3).contains(&before.len())
-        && after.len() == 3
-        && digits(before)
-        && digits(after)
-        && !before.starts_with('0')
-    {
-        return Err(format!("Its comma could mark thousands or decimals. Write {before}{after} or {before}.{after}."));
-    }
-    let parsed = if text.contains([',', '−']) {
-        parse_number(&text.replace(',', ".").replace('−', "-"))
-    } else {
-        parse_number(text)
+    let parsed = match table::parse_number(text, mark) {
+        Err(ambiguous @ NumberError::Ambiguous) => return Err(format!("It {ambiguous}.")),
+        parsed => parsed.ok(),
     };
     // Past this size a whole number is no longer exact, and is more likely an identifier than a quantity.
     let Some(value) = parsed.filter(|value| value.abs() < 9e15).map(|value| value + 0.0) else {

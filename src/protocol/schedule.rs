@@ -97,7 +97,12 @@ impl Window {
     }
 
     /// `ended` is the day of death or withdrawal. Anything dated after `today` has not happened yet.
-    pub fn state(&self, interview: Option<NaiveDate>, ended: Option<NaiveDate>, today: NaiveDate) -> VisitState {
+    pub fn state(
+        &self,
+        interview: Option<NaiveDate>,
+        ended: Option<NaiveDate>,
+        today: NaiveDate,
+    ) -> VisitState {
         match interview.filter(|&day| day <= today) {
             Some(day) if day < self.opens => VisitState::DoneEarly,
             Some(day) if day > self.closes => VisitState::DoneLate,
@@ -205,7 +210,9 @@ mod tests {
 
     #[test]
     fn months_clamp_to_the_end_of_the_month() {
-        for (start, target) in [("2023-08-31", "2024-02-29"), ("2024-08-31", "2025-02-28"), ("2024-02-29", "2024-08-29")] {
+        for (start, target) in
+            [("2023-08-31", "2024-02-29"), ("2024-08-31", "2025-02-28"), ("2024-02-29", "2024-08-29")]
+        {
             assert_eq!(Period::Months(6).after(day(start)), Some(day(target)));
         }
     }

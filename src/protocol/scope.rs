@@ -132,7 +132,8 @@ impl<'a> Scope<'a> {
 
     /// The required questions of a form that are shown and still blank.
     pub fn unanswered(&self, form: FormId, answers: &Answers) -> Vec<FieldId> {
-        let required = self.protocol.dictionary.fields_of(form).filter(|field| field.required && field.is_asked());
+        let required =
+            self.protocol.dictionary.fields_of(form).filter(|field| field.required && field.is_asked());
         let ids = required.map(|field| field.id);
         ids.filter(|&id| answers[id] == Answer::Blank && self.is_shown(id, answers)).collect()
     }

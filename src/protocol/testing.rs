@@ -64,6 +64,10 @@ pub fn answers(protocol: &Protocol, given: &str) -> Answers {
         let field = protocol.dictionary.need(name).unwrap();
         answers[field.id] = field.read(text).unwrap();
     }
-    protocol.scope(VisitId::BASELINE, None).settle(&protocol.baseline().forms, &mut answers, Settling::Import);
+    protocol.scope(VisitId::BASELINE, None).settle(
+        &protocol.baseline().forms,
+        &mut answers,
+        Settling::Import,
+    );
     answers
 }

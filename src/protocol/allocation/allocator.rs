@@ -48,7 +48,11 @@ struct Stratum {
 
 impl Allocator {
     /// Takes up where the tallies of this scheme's drawn allocations leave off. With none, it starts afresh.
-    pub fn resume(seed: &[u8; 32], scheme: &Scheme, tallies: impl IntoIterator<Item = Tally>) -> Result<Self> {
+    pub fn resume(
+        seed: &[u8; 32],
+        scheme: &Scheme,
+        tallies: impl IntoIterator<Item = Tally>,
+    ) -> Result<Self> {
         scheme.method.check(&scheme.ratios()).map_err(anyhow::Error::msg)?;
         let mut allocator = Self {
             seed: Zeroizing::new(*seed),
@@ -60,7 +64,8 @@ impl Allocator {
         };
         for Tally { levels, arm, n } in tallies {
             let arm = scheme.arms.iter().position(|known| known.name == arm);
-            let arm = arm.ok_or_else(|| anyhow!("An earlier allocation is to an arm that its scheme lacks."))?;
+            let arm =
+                arm.ok_or_else(|| anyhow!("An earlier allocation is to an arm that its scheme lacks."))?;
             let stratum = allocator.strata.entry(scheme.stratum(&levels)).or_default();
             stratum.drawn = stratum.drawn.saturating_add(n);
             allocator.add_to_margins(&levels, arm, n);
@@ -99,17 +104,23 @@ impl Allocator {
                 });
                 minimize(&totals, *probability, random.next_u64()).arm
             }
-            (Method::List(lists), _) => match lists.get(&label).and_then(|list| list.get(stratum.drawn as usize)) {
-                Some(&arm) => arm.into(),
-                None => bail!(
-                    "The allocation list has no place left in stratum {}. Ask the statistician to lengthen it, \
+            (Method::List(lists), _) => {
+                match lists.get(&label).and_then(|list| list.get(stratum.drawn as usize)) {
+                    Some(&arm) => arm.into(),
+                    None => bail!(
+                        "The allocation list has no place left in stratum {}. Ask the statistician to lengthen it, \
                      then amend the protocol.",
-                    quoted(&label)
-                ),
-            },
+                        quoted(&label)
+                    ),
+                }
+            }
             _ => bail!("This copy of the protocol conceals the method, so it cannot allocate."),
         };
-        let name = self.scheme.arms.get(arm).ok_or_else(|| anyhow!("The list names an arm that its scheme lacks."))?;
+        let name = self
+            .scheme
+            .arms
+            .get(arm)
+            .ok_or_else(|| anyhow!("The list names an arm that its scheme lacks."))?;
         stratum.drawn += 1;
         let drawn = Drawn { arm: name.name.clone(), stratum: label, sequence: stratum.drawn };
         self.add_to_margins(levels, arm, 1);
@@ -140,7 +151,9 @@ impl Allocator {
     fn totals(&self, levels: &[CompactString]) -> Vec<u32> {
         let Method::Minimization { .. } = self.scheme.method else { return Vec::new() };
         let mut totals = vec![0u32; self.scheme.arms.len()];
-        for counts in self.margins.iter().zip(or_overall(levels)).filter_map(|(margin, level)| margin.get(level)) {
+        for counts in
+            self.margins.iter().zip(or_overall(levels)).filter_map(|(margin, level)| margin.get(level))
+        {
             totals.iter_mut().zip(counts).for_each(|(total, count)| *total = total.saturating_add(*count));
         }
         totals

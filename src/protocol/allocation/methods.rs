@@ -55,7 +55,10 @@ impl Urns {
         balls[arm] -= 1;
         if self.depth > 0 {
             // Zhao and Weng: as soon as the balls drawn make up a balanced set, that set goes back.
-            let is_set = balls.iter().zip(ratios).fold(true, |all, (left, ratio)| all & (left + ratio <= self.depth * ratio));
+            let is_set = balls
+                .iter()
+                .zip(ratios)
+                .fold(true, |all, (left, ratio)| all & (left + ratio <= self.depth * ratio));
             balls.iter_mut().zip(ratios).for_each(|(left, ratio)| *left += ratio * u32::from(is_set));
         }
         Draw { arm, forced }

@@ -2,6 +2,8 @@
 
 mod allocator;
 mod methods;
+#[cfg(test)]
+mod tests;
 
 use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
@@ -67,7 +69,8 @@ impl Arm {
 
     pub(super) fn find(arms: &[Self], text: &str) -> Option<usize> {
         let text = text.trim();
-        let coded = || arms.iter().position(|arm| arm.code.as_ref().is_some_and(|code| same_words(code, text)));
+        let coded =
+            || arms.iter().position(|arm| arm.code.as_ref().is_some_and(|code| same_words(code, text)));
         arms.iter().position(|arm| same_words(&arm.name, text)).or_else(coded)
     }
 }
@@ -102,13 +105,17 @@ impl Method {
         match self {
             _ if ratios.len() < 2 => Err("Randomization needs at least two arms.".into()),
             Self::Blocks { sizes } if sizes.is_empty() => Err("Expected at least one block size.".into()),
-            Self::Blocks { sizes } => match sizes.iter().find(|&&size| size == 0 || size > 1000 || size % set != 0) {
-                Some(size) => Err(format!(
-                    "A block of {size} cannot keep the arms' ratio. Expected a multiple of {set}, up to 1000."
-                )),
-                None => Ok(()),
-            },
-            Self::Urn { depth } if !(1..=100).contains(depth) => Err("Expected a depth from 1 to 100.".into()),
+            Self::Blocks { sizes } => {
+                match sizes.iter().find(|&&size| size == 0 || size > 1000 || size % set != 0) {
+                    Some(size) => Err(format!(
+                        "A block of {size} cannot keep the arms' ratio. Expected a multiple of {set}, up to 1000."
+                    )),
+                    None => Ok(()),
+                }
+            }
+            Self::Urn { depth } if !(1..=100).contains(depth) => {
+                Err("Expected a depth from 1 to 100.".into())
+            }
             Self::Minimization { .. } if ratios.iter().any(|&ratio| ratio != 1) => {
                 Err("Minimization cannot keep unequal ratios. Use blocks or the urn.".into())
             }

@@ -41,7 +41,8 @@ impl Donors {
         apply: impl Fn(&mut Histogram, f64, Result<usize, usize>),
     ) {
         let everyone = Some(CompactString::const_new(EVERYONE));
-        let classes = [(&everyone, Within::Everyone), (&profile.sex, Within::Sex), (&profile.pattern, Within::Pattern)];
+        let classes =
+            [(&everyone, Within::Everyone), (&profile.sex, Within::Sex), (&profile.pattern, Within::Pattern)];
         for (class, breadth) in classes {
             let Some(class) = class else { continue };
             let histograms = self.0.entry(class.clone()).or_default();
@@ -81,6 +82,7 @@ fn binned(value: f64) -> f64 {
     if value.fract() == 0.0 && value.abs() < 1e4 {
         return value + 0.0;
     }
-    let scale = (0..12).map(|digits| 10f64.powi(digits)).find(|scale| value.abs() * scale >= 1e3).unwrap_or(1e12);
+    let scale =
+        (0..12).map(|digits| 10f64.powi(digits)).find(|scale| value.abs() * scale >= 1e3).unwrap_or(1e12);
     (value * scale).round() / scale
 }

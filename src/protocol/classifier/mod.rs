@@ -2,6 +2,8 @@
 
 mod donors;
 mod model;
+#[cfg(test)]
+mod tests;
 
 use compact_str::{CompactString, format_compact};
 use serde::{Deserialize, Serialize};
@@ -84,7 +86,9 @@ impl Classifier {
     pub fn classify(&self, profile: &Profile, donors: &Donors) -> Result<Classification, String> {
         let mut inputs = profile.values.clone();
         let mut imputed: Vec<CompactString> = Vec::new();
-        for (index, (item, value)) in self.items.iter().zip(&mut inputs).enumerate().filter(|(_, (_, v))| v.is_nan()) {
+        for (index, (item, value)) in
+            self.items.iter().zip(&mut inputs).enumerate().filter(|(_, (_, v))| v.is_nan())
+        {
             if !item.impute {
                 return Err(format!("There is no answer to {}, which can decide the group.", item.name));
             }
@@ -93,7 +97,10 @@ impl Classifier {
         }
         if imputed.len() > self.most_missing {
             let (missing, names) = (count(imputed.len(), "item"), imputed.join(", "));
-            return Err(format!("No answer to {missing} ({names}). At most {} can be imputed.", self.most_missing));
+            return Err(format!(
+                "No answer to {missing} ({names}). At most {} can be imputed.",
+                self.most_missing
+            ));
         }
         if !imputed.is_empty() {
             self.complete_ratios(&mut inputs);
@@ -126,7 +133,8 @@ impl Classifier {
 
     fn doubt(&self, group: &String, posterior: f64, inputs: &[f64]) -> Option<String> {
         if let Some(rules) = self.injecting.as_ref().filter(|rules| rules.unexpected_in.contains(group)) {
-            let is_injecting = |item: &Item| item.name == rules.total || item.needle && item.kind == ItemKind::Days;
+            let is_injecting =
+                |item: &Item| item.name == rules.total || item.needle && item.kind == ItemKind::Days;
             let mut counts = self.items.iter().zip(inputs).filter(|(item, _)| is_injecting(item));
             if counts.any(|(_, &count)| count >= rules.frequent) {
                 return Some(format!(
@@ -134,7 +142,8 @@ impl Classifier {
                 ));
             }
         }
-        (posterior < self.check_below).then(|| format!("The group is uncertain: its probability is {posterior:.2}."))
+        (posterior < self.check_below)
+            .then(|| format!("The group is uncertain: its probability is {posterior:.2}."))
     }
 
     /// The answers that set the group apart from the runner-up, the most favourable first.
@@ -145,12 +154,13 @@ impl Classifier {
         let (Some(first), Some(second)) = (position(&result.group), position(&result.runner_up)) else {
             return Vec::new();
         };
-        let each = self.items.iter().zip(&result.inputs).enumerate().map(|(index, (item, &value))| Influence {
-            item: index,
-            value,
-            weight: (item.weights[first] - item.weights[second]) * (value - item.no_risk),
-            imputed: result.imputed.iter().any(|name| *name == item.name),
-        });
+        let each =
+            self.items.iter().zip(&result.inputs).enumerate().map(|(index, (item, &value))| Influence {
+                item: index,
+                value,
+                weight: (item.weights[first] - item.weights[second]) * (value - item.no_risk),
+                imputed: result.imputed.iter().any(|name| *name == item.name),
+            });
         let mut influences: Vec<_> = each.collect();
         // Where a group wins by what someone does not do, the deciding answers are the runner-up's marks they lack.
         if !influences.iter().any(|influence| influence.weight > 0.0) {

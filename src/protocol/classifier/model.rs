@@ -132,7 +132,17 @@ impl ItemKind {
 impl Item {
     pub fn new(name: impl Into<String>, no_risk: f64, weights: Vec<f64>) -> Self {
         let (kind, within) = Default::default();
-        Self { name: name.into(), label: String::new(), kind, no_risk, within, of: None, needle: false, impute: true, weights }
+        Self {
+            name: name.into(),
+            label: String::new(),
+            kind,
+            no_risk,
+            within,
+            of: None,
+            needle: false,
+            impute: true,
+            weights,
+        }
     }
 }
 
@@ -170,7 +180,10 @@ impl Classifier {
             format: u32,
         }
         let Version { format } = read_toml(file, text)?;
-        ensure!(format == Self::FORMAT, "{file} has format {format}, which needs a newer version of caseload.");
+        ensure!(
+            format == Self::FORMAT,
+            "{file} has format {format}, which needs a newer version of caseload."
+        );
         let classifier: Self = read_toml(file, text)?;
         classifier.check().map_err(|problem| anyhow::anyhow!("{file}: {problem}"))?;
         Ok(classifier)
@@ -189,16 +202,28 @@ impl Classifier {
         ensure!((1..=2000).contains(&self.items.len()), "Expected from 1 to 2000 items.");
         for (index, group) in self.groups.iter().enumerate() {
             check_name("group", &group.name, self.groups[..index].iter().map(|earlier| &earlier.name))?;
-            ensure!(group.constant.is_finite(), "The constant of group {} is not a number.", quoted(&group.name));
+            ensure!(
+                group.constant.is_finite(),
+                "The constant of group {} is not a number.",
+                quoted(&group.name)
+            );
         }
         for (index, item) in self.items.iter().enumerate() {
             let name = quoted(&item.name);
             ensure!(self.position(&item.name) == Some(index), "Item {name} is listed twice.");
             let is_whole = item.weights.len() == self.groups.len();
             let is_finite = item.weights.iter().chain([&item.no_risk]).all(|number| number.is_finite());
-            ensure!(is_whole && is_finite, "Item {name} needs {} weights, a number for each group.", self.groups.len());
+            ensure!(
+                is_whole && is_finite,
+                "Item {name} needs {} weights, a number for each group.",
+                self.groups.len()
+            );
         }
-        let named = self.items.iter().flat_map(|item| &item.of).chain(self.injecting.iter().map(|rules| &rules.total));
+        let named = self
+            .items
+            .iter()
+            .flat_map(|item| &item.of)
+            .chain(self.injecting.iter().map(|rules| &rules.total));
         match named.into_iter().find(|name| self.position(name).is_none()) {
             Some(name) => bail!("There is no item {}.", quoted(name)),
             None => Ok(()),

@@ -36,7 +36,8 @@ impl<'a> Context<'a> {
     pub fn compare(&self, value: &str, limit: &'a Expression) -> Option<(Ordering, String)> {
         let limit = self.value(limit.root());
         // A time on the last day allowed is still within it.
-        let is_day = matches!(&limit, Value::Text(day) if value.starts_with(day.as_ref()) && value.contains(' '));
+        let is_day =
+            matches!(&limit, Value::Text(day) if value.starts_with(day.as_ref()) && value.contains(' '));
         let order = if is_day { Ordering::Equal } else { Value::Text(value.into()).compare(&limit)? };
         Some((order, limit.text().into_owned()))
     }
@@ -62,11 +63,13 @@ impl<'a> Context<'a> {
             let field = self.scope.protocol.dictionary.field(id);
             let mut causes = Vec::new();
             if self.answers[id] == Answer::Blank {
-                if let Some(gate) = field.shown_if.as_ref().filter(|_| !self.scope.is_shown(id, self.answers)) {
+                if let Some(gate) = field.shown_if.as_ref().filter(|_| !self.scope.is_shown(id, self.answers))
+                {
                     self.unknowns(gate.root(), &mut causes);
                 } else if let Some(calculation) = &field.calculation {
                     causes = calculation.fields();
-                    causes.retain(|&cause| !matches!(self.answers[cause], Answer::Value(_) | Answer::Skipped));
+                    causes
+                        .retain(|&cause| !matches!(self.answers[cause], Answer::Value(_) | Answer::Skipped));
                 }
             }
             causes.retain(|&cause| cause != id);
@@ -90,7 +93,9 @@ impl<'a> Context<'a> {
         let is_here = || here == VisitId::BASELINE || protocol.asks(here, reference.field);
         let answers = match reference.visit {
             Some(visit) if visit != here => others.at(visit),
-            None if self.answers[reference.field] == Answer::Blank && !is_here() => others.at(VisitId::BASELINE),
+            None if self.answers[reference.field] == Answer::Blank && !is_here() => {
+                others.at(VisitId::BASELINE)
+            }
             _ => Some(self.answers),
         };
         static BLANK: Answer = Answer::Blank;
@@ -114,13 +119,14 @@ impl<'a> Context<'a> {
             },
             Node::IsBlank(inner) => self.is_blank(inner).into(),
             Node::Not(inner) => self.value(inner).truth().map_or(Value::Unknown, |truth| (!truth).into()),
-            Node::Chain(first, rest) => {
-                rest.iter().fold(self.value(first), |left, (operator, right)| operator.apply(&left, &self.value(right)))
-            }
+            Node::Chain(first, rest) => rest
+                .iter()
+                .fold(self.value(first), |left, (operator, right)| operator.apply(&left, &self.value(right))),
             Node::Call(function, arguments) => match (function, arguments.as_slice()) {
-                (Function::If, [test, yes, no]) => {
-                    self.value(test).truth().map_or(Value::Unknown, |holds| self.value(if holds { yes } else { no }))
-                }
+                (Function::If, [test, yes, no]) => self
+                    .value(test)
+                    .truth()
+                    .map_or(Value::Unknown, |holds| self.value(if holds { yes } else { no })),
                 (Function::IsBlank, [only]) => self.is_blank(only).into(),
                 _ => {
                     let values: Vec<_> = arguments.iter().map(|argument| self.value(argument)).collect();

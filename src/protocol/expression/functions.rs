@@ -51,7 +51,10 @@ impl Function {
             "not_contain" => (Search(|text, part| (!text.contains(part)).into()), 2..=2),
             "starts_with" => (Search(|text, part| text.starts_with(part).into()), 2..=2),
             "ends_with" => (Search(|text, part| text.ends_with(part).into()), 2..=2),
-            "find" => (Search(|part, text| text.find(part).map_or(0, |at| text[..at].chars().count() + 1) as f64), 2..=2),
+            "find" => (
+                Search(|part, text| text.find(part).map_or(0, |at| text[..at].chars().count() + 1) as f64),
+                2..=2,
+            ),
             "not" => (Other(|v| Some((!v[0].truth()?).into())), 1..=1),
             "isnumber" => (Other(|v| Some(v[0].number().is_some().into())), 1..=1),
             "isinteger" => (Other(|v| Some(v[0].number().is_some_and(|x| x.fract() == 0.0).into())), 1..=1),
@@ -62,7 +65,10 @@ impl Function {
             "concat" => (Other(concat), MANY),
             "left" => (Other(|v| Some(part(&v[0], 0.0, v[1].number()?))), 2..=2),
             "mid" => (Other(|v| Some(part(&v[0], v[1].number()? - 1.0, v[2].number()?))), 3..=3),
-            "right" => (Other(|v| Some(part(&v[0], v[0].text().chars().count() as f64 - v[1].number()?, 1e9))), 2..=2),
+            "right" => (
+                Other(|v| Some(part(&v[0], v[0].text().chars().count() as f64 - v[1].number()?, 1e9))),
+                2..=2,
+            ),
             "year" => (Other(|v| Some(Value::Number(moment(&v[0].text())?.year().into()))), 1..=1),
             "month" => (Other(|v| Some(Value::Number(moment(&v[0].text())?.month().into()))), 1..=1),
             "day" => (Other(|v| Some(Value::Number(moment(&v[0].text())?.day().into()))), 1..=1),
@@ -79,13 +85,18 @@ impl Function {
                     match date {
                         Node::Text(word) if word.eq_ignore_ascii_case("today") => *date = Node::Today,
                         Node::Text(text) if moment(text).is_none() => {
-                            return Err(Fault::Unsupported(format!("A date written {}", crate::text::quoted(text))));
+                            return Err(Fault::Unsupported(format!(
+                                "A date written {}",
+                                crate::text::quoted(text)
+                            )));
                         }
                         _ => {}
                     }
                 }
                 if !matches!(unit, Node::Text(unit) if seconds_in(unit).is_some()) {
-                    return Err(Fault::Mistake("Expected 'y', 'M', 'd', 'h', 'm' or 's' as datediff's unit.".into()));
+                    return Err(Fault::Mistake(
+                        "Expected 'y', 'M', 'd', 'h', 'm' or 's' as datediff's unit.".into(),
+                    ));
                 }
             }
             _ => {}
@@ -136,13 +147,21 @@ fn part(text: &Value, skip: f64, take: f64) -> Value<'static> {
 }
 
 fn concat(values: &[Value]) -> Option<Value<'static>> {
-    let append = |whole: String, value: &Value| Some(whole + &value.text()).filter(|all| all.len() <= LONGEST_ANSWER);
+    let append =
+        |whole: String, value: &Value| Some(whole + &value.text()).filter(|all| all.len() <= LONGEST_ANSWER);
     values.iter().try_fold(String::new(), append).map(Into::into)
 }
 
 /// REDCap's year and month are averages.
 fn seconds_in(unit: &str) -> Option<f64> {
-    let units = [("y", 365.2425 * 86_400.0), ("M", 30.44 * 86_400.0), ("d", 86_400.0), ("h", 3600.0), ("m", 60.0), ("s", 1.0)];
+    let units = [
+        ("y", 365.2425 * 86_400.0),
+        ("M", 30.44 * 86_400.0),
+        ("d", 86_400.0),
+        ("h", 3600.0),
+        ("m", 60.0),
+        ("s", 1.0),
+    ];
     units.into_iter().find(|(name, _)| *name == unit).map(|(_, seconds)| seconds)
 }
 

@@ -53,15 +53,20 @@ fn token<'a>(text: &mut &'a str) -> winnow::Result<Token<'a>> {
     let number = (digits, opt((one_of(['e', 'E']), opt(one_of(['+', '-'])), digit1))).take().parse_to();
     // Word processors curl quotation marks.
     let within = |marks: [char; 3]| delimited(one_of(marks), take_till(0.., marks), one_of(marks));
-    let word = take_while(1.., |c: char| c.is_ascii_alphanumeric() || c == '_').map(|word: &str| {
-        match word.to_ascii_lowercase().as_str() {
-            "and" => Token::Operator(Operator::And),
-            "or" => Token::Operator(Operator::Or),
-            _ => Token::Word(word),
-        }
+    let word = take_while(1.., |c: char| c.is_ascii_alphanumeric() || c == '_').map(|word: &str| match word
+        .to_ascii_lowercase()
+        .as_str()
+    {
+        "and" => Token::Operator(Operator::And),
+        "or" => Token::Operator(Operator::Or),
+        _ => Token::Word(word),
     });
-    let punctuation =
-        alt(('('.value(Token::Open), ')'.value(Token::Close), ','.value(Token::Comma), '!'.value(Token::Bang)));
+    let punctuation = alt((
+        '('.value(Token::Open),
+        ')'.value(Token::Close),
+        ','.value(Token::Comma),
+        '!'.value(Token::Bang),
+    ));
     alt((
         number.map(Token::Number),
         alt((within(['\'', '‘', '’']), within(['"', '“', '”']))).map(Token::Text),
@@ -83,6 +88,7 @@ fn operator(text: &mut &str) -> winnow::Result<Operator> {
         '<'.value(Less),
         '>'.value(Greater),
     ));
-    let arithmetic = alt(('+'.value(Plus), '-'.value(Minus), '*'.value(Times), '/'.value(Over), '^'.value(Power)));
+    let arithmetic =
+        alt(('+'.value(Plus), '-'.value(Minus), '*'.value(Times), '/'.value(Over), '^'.value(Power)));
     alt((comparison, arithmetic, "&&".value(And), "||".value(Or))).parse_next(text)
 }

@@ -105,7 +105,9 @@ impl Node {
     fn children(&self) -> Vec<&Node> {
         match self {
             Self::IsBlank(only) | Self::Not(only) => vec![only],
-            Self::Chain(first, rest) => [&**first].into_iter().chain(rest.iter().map(|(_, node)| node)).collect(),
+            Self::Chain(first, rest) => {
+                [&**first].into_iter().chain(rest.iter().map(|(_, node)| node)).collect()
+            }
             Self::Call(_, arguments) => arguments.iter().collect(),
             _ => Vec::new(),
         }

@@ -10,7 +10,9 @@ const DEEPEST: usize = 64;
 
 pub(super) fn parse(text: &str, dictionary: &Dictionary, visits: &[&str]) -> Result<Node, Fault> {
     if text.len() > LONGEST {
-        return Err(Fault::Mistake(format!("The expression is longer than the limit of {LONGEST} characters.")));
+        return Err(Fault::Mistake(format!(
+            "The expression is longer than the limit of {LONGEST} characters."
+        )));
     }
     let mut parser = Parser { ahead: &tokens(text)?, depth: 0, dictionary, visits };
     let root = parser.chain(0)?;
@@ -56,7 +58,8 @@ impl<'a> Parser<'a> {
     }
 
     fn chain(&mut self, precedence: u8) -> Result<Node, Fault> {
-        let operand = |parser: &mut Self| if precedence == 4 { parser.signed() } else { parser.chain(precedence + 1) };
+        let operand =
+            |parser: &mut Self| if precedence == 4 { parser.signed() } else { parser.chain(precedence + 1) };
         let first = operand(self)?;
         let mut rest = Vec::new();
         while let Some(operator) = self.take(|token| match token {
@@ -75,7 +78,9 @@ impl<'a> Parser<'a> {
     fn signed(&mut self) -> Result<Node, Fault> {
         self.depth += 1;
         if self.depth > DEEPEST {
-            return Err(Fault::Mistake(format!("The expression is nested deeper than the limit of {DEEPEST}.")));
+            return Err(Fault::Mistake(format!(
+                "The expression is nested deeper than the limit of {DEEPEST}."
+            )));
         }
         let node = if self.skip(Token::Operator(Operator::Minus)) {
             joined(Node::Number(0.0), vec![(Operator::Minus, self.signed()?)])
@@ -121,8 +126,8 @@ impl<'a> Parser<'a> {
                 ))),
             };
         }
-        let (function, arity) =
-            Function::named(&name).ok_or_else(|| Fault::Unsupported(format!("The function {}", quoted(word))))?;
+        let (function, arity) = Function::named(&name)
+            .ok_or_else(|| Fault::Unsupported(format!("The function {}", quoted(word))))?;
         let mut arguments = vec![self.chain(0)?];
         while self.skip(Token::Comma) {
             arguments.push(self.chain(0)?);
@@ -131,7 +136,10 @@ impl<'a> Parser<'a> {
         if !arity.contains(&arguments.len()) {
             let (least, most) = arity.into_inner();
             let expected = if least == most { least.to_string() } else { format!("{least} to {most}") };
-            return Err(Fault::Mistake(format!("{name}() takes {expected} values, and has {}.", arguments.len())));
+            return Err(Fault::Mistake(format!(
+                "{name}() takes {expected} values, and has {}.",
+                arguments.len()
+            )));
         }
         function.prepare(&mut arguments)?;
         Ok(Node::Call(function, arguments))
@@ -162,19 +170,30 @@ impl<'a> Parser<'a> {
             Some(event) => match self.visits.iter().position(|visit| visit.eq_ignore_ascii_case(event)) {
                 Some(index) => Some(VisitId::new(index)),
                 None if event.contains('-') => return Err(unsupported(event)),
-                None => return Err(Fault::Unsupported(format!("{}, which is not a visit here,", quoted(event)))),
+                None => {
+                    return Err(Fault::Unsupported(format!("{}, which is not a visit here,", quoted(event))));
+                }
             },
         };
         let field = self.dictionary.need(name).map_err(|error| Fault::Mistake(error.to_string()))?;
         let codes = || field.choices.iter().map(|choice| &choice.code);
         let checkbox = match (field.kind, code) {
-            (FieldKind::RecordId, _) => return Err(Fault::Unsupported("Reading the participant's ID".into())),
+            (FieldKind::RecordId, _) => {
+                return Err(Fault::Unsupported("Reading the participant's ID".into()));
+            }
             (FieldKind::Checkboxes, Some(code)) => {
-                let unknown = || format!("{name} has no choice {}. {}", quoted(code), suggestion(code, codes()));
-                Some(codes().find(|known| known.eq_ignore_ascii_case(code)).ok_or_else(|| Fault::Mistake(unknown()))?)
+                let unknown =
+                    || format!("{name} has no choice {}. {}", quoted(code), suggestion(code, codes()));
+                Some(
+                    codes()
+                        .find(|known| known.eq_ignore_ascii_case(code))
+                        .ok_or_else(|| Fault::Mistake(unknown()))?,
+                )
             }
             (FieldKind::Checkboxes, None) => {
-                return Err(Fault::Unsupported(format!("Reading the checkboxes {name} without a code, as in [{name}(1)],")));
+                return Err(Fault::Unsupported(format!(
+                    "Reading the checkboxes {name} without a code, as in [{name}(1)],"
+                )));
             }
             (_, Some(_)) => return Err(Fault::Mistake(format!("{name} has no checkboxes. Write [{name}]."))),
             (_, None) => None,
@@ -191,7 +210,9 @@ fn joined(first: Node, mut rest: Vec<(Operator, Node)>) -> Node {
     match (first, rest.pop()) {
         (first, None) => first,
         (Node::Blank, Some((operator @ (Operator::Equal | Operator::Unequal), node)))
-        | (node, Some((operator @ (Operator::Equal | Operator::Unequal), Node::Blank))) => blank_test(operator, node),
+        | (node, Some((operator @ (Operator::Equal | Operator::Unequal), Node::Blank))) => {
+            blank_test(operator, node)
+        }
         (first, Some(last)) => {
             rest.push(last);
             Node::Chain(first.into(), rest)

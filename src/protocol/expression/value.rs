@@ -76,7 +76,8 @@ impl Operator {
         let is_unknown = *a == Value::Unknown || *b == Value::Unknown;
         let ordered = |holds: fn(Ordering) -> bool| a.compare(b).is_some_and(holds);
         let is_equal = || ordered(Ordering::is_eq) || (*a == Value::Blank && *b == Value::Blank);
-        let arithmetic = |apply: fn(f64, f64) -> f64| a.number().zip(b.number()).map(|(a, b)| apply(a, b)).into();
+        let arithmetic =
+            |apply: fn(f64, f64) -> f64| a.number().zip(b.number()).map(|(a, b)| apply(a, b)).into();
         match self {
             Self::And if a.truth() == Some(false) || b.truth() == Some(false) => false.into(),
             Self::Or if a.truth() == Some(true) || b.truth() == Some(true) => true.into(),

@@ -53,10 +53,15 @@ pub(super) fn read(sheet: &Sheet, missing_codes: Vec<(String, Answer)>) -> Resul
     let columns = columns(sheet)?;
     let missing_codes: Arc<[_]> = missing_codes.into();
     let (mut dictionary, mut rows) = (Dictionary::default(), Vec::new());
-    ensure!(sheet.row_count() <= MOST_FIELDS, "{} has more than the limit of {MOST_FIELDS} fields.", sheet.name());
+    ensure!(
+        sheet.row_count() <= MOST_FIELDS,
+        "{} has more than the limit of {MOST_FIELDS} fields.",
+        sheet.name()
+    );
     for row in sheet.rows() {
         let row = row?;
-        let definition = columns.iter().map(|column| column.map_or("", |column| row.get(column)).into()).collect();
+        let definition =
+            columns.iter().map(|column| column.map_or("", |column| row.get(column)).into()).collect();
         field(definition, &mut dictionary)
             .and_then(|field| add(Field { missing_codes: missing_codes.clone(), ..field }, &mut dictionary))
             .map_err(|problem| anyhow!("{}, row {}: {problem}", sheet.name(), row.number))?;
@@ -66,8 +71,12 @@ pub(super) fn read(sheet: &Sheet, missing_codes: Vec<(String, Answer)>) -> Resul
     for form in (0..dictionary.forms.len()).map(FormId::new) {
         let name = format!("{}_complete", dictionary.form(form).name);
         if dictionary.find(&name).is_none() {
-            let (kind, choices) = (FieldKind::Status, choices("0, Incomplete | 1, Unverified | 2, Complete")?);
-            add(Field { form, name, label: "Complete?".into(), kind, choices, ..Field::default() }, &mut dictionary)?;
+            let (kind, choices) =
+                (FieldKind::Status, choices("0, Incomplete | 1, Unverified | 2, Complete")?);
+            add(
+                Field { form, name, label: "Complete?".into(), kind, choices, ..Field::default() },
+                &mut dictionary,
+            )?;
         }
     }
     Ok((dictionary, rows))
@@ -79,9 +88,12 @@ fn columns(sheet: &Sheet) -> Result<Vec<Option<usize>>> {
     let mut columns = vec![None; DICTIONARY_HEADERS.len()];
     let mut unknown = None;
     for (column, header) in sheet.header().iter().enumerate().filter(|(_, header)| !header.is_empty()) {
-        let is_it = |(long, short): &(&str, &str)| [long, short].iter().any(|name| letters(name) == letters(header));
+        let is_it =
+            |(long, short): &(&str, &str)| [long, short].iter().any(|name| letters(name) == letters(header));
         match DICTIONARY_HEADERS.iter().position(is_it) {
-            Some(part) if columns[part].is_some() => bail!("{} has two columns {}.", sheet.name(), quoted(header)),
+            Some(part) if columns[part].is_some() => {
+                bail!("{} has two columns {}.", sheet.name(), quoted(header))
+            }
             Some(part) => columns[part] = Some(column),
             None => unknown = unknown.or(Some(header)),
         }
@@ -93,7 +105,12 @@ fn columns(sheet: &Sheet) -> Result<Vec<Option<usize>>> {
     if let Some(header) = unknown.filter(|_| columns[..=REQUIRED].contains(&None)) {
         let absent = DICTIONARY_HEADERS.iter().zip(&columns).filter(|(_, column)| column.is_none());
         let known = suggestion(header, absent.map(|((long, _), _)| long));
-        bail!("{}, row {}: there is no column {} in a dictionary. {known}", sheet.name(), sheet.header_row(), quoted(header));
+        bail!(
+            "{}, row {}: there is no column {} in a dictionary. {known}",
+            sheet.name(),
+            sheet.header_row(),
+            quoted(header)
+        );
     }
     Ok(columns)
 }
@@ -117,7 +134,9 @@ fn field(mut definition: Vec<String>, dictionary: &mut Dictionary) -> Result<Fie
     });
     let (kind, choices) = match definition[TYPE].to_lowercase().as_str() {
         "text" if dictionary.fields.is_empty() => (FieldKind::RecordId, Vec::new()),
-        _ if dictionary.fields.is_empty() => bail!("Expected the first field to be text. It holds the participant's ID."),
+        _ if dictionary.fields.is_empty() => {
+            bail!("Expected the first field to be text. It holds the participant's ID.")
+        }
         "text" => (validation(&definition[VALIDATION].to_lowercase())?, Vec::new()),
         "notes" | "textarea" => (FieldKind::Notes, Vec::new()),
         "radio" | "dropdown" | "select" => (FieldKind::Choice, choices(&definition[CHOICES])?),
@@ -136,13 +155,17 @@ fn field(mut definition: Vec<String>, dictionary: &mut Dictionary) -> Result<Fie
     let flag = |column: usize| match definition[column].to_lowercase().as_str() {
         "y" | "yes" | "1" | "true" | "x" => Ok(true),
         "" | "n" | "no" | "0" | "false" => Ok(false),
-        other => Err(anyhow!("{} is {}. Expected y, or nothing.", DICTIONARY_HEADERS[column].0, quoted(other))),
+        other => {
+            Err(anyhow!("{} is {}. Expected y, or nothing.", DICTIONARY_HEADERS[column].0, quoted(other)))
+        }
     };
     let is_slider = definition[TYPE].eq_ignore_ascii_case("slider");
     Ok(Field {
         form,
         name: definition[NAME].clone(),
-        label: Some(plain(&definition[LABEL])).filter(|label| !label.is_empty()).unwrap_or(definition[NAME].clone()),
+        label: Some(plain(&definition[LABEL]))
+            .filter(|label| !label.is_empty())
+            .unwrap_or(definition[NAME].clone()),
         section: plain(&definition[SECTION]),
         note: plain(&definition[if is_slider && definition[NOTE].is_empty() { CHOICES } else { NOTE }]),
         kind,
@@ -177,20 +200,27 @@ fn form_label(name: &str) -> String {
 
 /// Each REDCap server can add patterns of its own, so an unknown one is text, unless it looks like a slip.
 fn validation(name: &str) -> Result<FieldKind> {
-    let places = name.split('_').find_map(|part| part.strip_suffix("dp")?.parse().ok().filter(|&places| places < 16));
+    let places =
+        name.split('_').find_map(|part| part.strip_suffix("dp")?.parse().ok().filter(|&places| places < 16));
     Ok(match name {
         "integer" | "int" => FieldKind::Integer,
         "time" => FieldKind::Time { parts: 2, first_below: 24 },
         "time_mm_ss" => FieldKind::Time { parts: 2, first_below: 60 },
         "time_hh_mm_ss" => FieldKind::Time { parts: 3, first_below: 24 },
         _ => match name.split('_').next().unwrap_or_default() {
-            "number" | "float" => FieldKind::Number { places, decimal_comma: name.ends_with("comma_decimal") },
+            "number" | "float" => {
+                FieldKind::Number { places, decimal_comma: name.ends_with("comma_decimal") }
+            }
             "date" => FieldKind::Date,
             "datetime" => FieldKind::DateTime { seconds: name.contains("seconds") },
             _ => {
-                let near = ["integer", "number", "date_ymd"].into_iter().find(|known| strsim::osa_distance(name, known) <= 2);
+                let near = ["integer", "number", "date_ymd"]
+                    .into_iter()
+                    .find(|known| strsim::osa_distance(name, known) <= 2);
                 match near {
-                    Some(known) => bail!("There is no validation {}. Did you mean \"{known}\"?", quoted(name)),
+                    Some(known) => {
+                        bail!("There is no validation {}. Did you mean \"{known}\"?", quoted(name))
+                    }
                     None => FieldKind::Text,
                 }
             }
@@ -202,12 +232,17 @@ fn choices(text: &str) -> Result<Vec<Choice>> {
     let mut choices: Vec<Choice> = Vec::new();
     let separator = if text.contains('|') { '|' } else { '\n' };
     for entry in text.split(separator).map(str::trim).filter(|entry| !entry.is_empty()) {
-        let (code, label) = entry.split_once(',').filter(|(code, _)| !code.trim().is_empty()).ok_or_else(|| {
-            anyhow!("The choice {} has no code. Expected choices such as: 1, Yes | 0, No", quoted(entry))
-        })?;
+        let (code, label) =
+            entry.split_once(',').filter(|(code, _)| !code.trim().is_empty()).ok_or_else(|| {
+                anyhow!("The choice {} has no code. Expected choices such as: 1, Yes | 0, No", quoted(entry))
+            })?;
         let code = code.trim();
         ensure!(choices.len() < MOST_CHOICES, "There are more than the limit of {MOST_CHOICES} choices.");
-        ensure!(choices.iter().all(|choice| choice.code != code), "Two choices have the code {}.", quoted(code));
+        ensure!(
+            choices.iter().all(|choice| choice.code != code),
+            "Two choices have the code {}.",
+            quoted(code)
+        );
         choices.push(Choice { code: code.into(), label: plain(label) });
     }
     ensure!(!choices.is_empty(), "Expected choices such as: 1, Yes | 0, No");
@@ -228,7 +263,8 @@ fn plain(html: &str) -> String {
             None => text.extend(["<", piece]),
         }
     }
-    let entities = [("&nbsp;", " "), ("&lt;", "<"), ("&gt;", ">"), ("&quot;", "\""), ("&#39;", "'"), ("&amp;", "&")];
+    let entities =
+        [("&nbsp;", " "), ("&lt;", "<"), ("&gt;", ">"), ("&quot;", "\""), ("&#39;", "'"), ("&amp;", "&")];
     let text = entities.iter().fold(text, |text, (entity, plain)| text.replace(entity, plain));
     crate::text::printable(&text).split_whitespace().collect::<Vec<_>>().join(" ")
 }

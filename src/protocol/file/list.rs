@@ -23,10 +23,15 @@ pub(super) fn read(sheet: &Sheet, scheme: &Scheme, protocol: &Protocol) -> Resul
     };
     let columns: Vec<usize> = scheme.factors.iter().map(factor_column).collect::<Result<_>>()?;
     for (column, name) in sheet.header().iter().enumerate() {
-        let is_factor = ["site", "risk_group", "redcap_data_access_group"].iter().any(|known| same_words(known, name))
-            || protocol.dictionary.find(name).is_some_and(|field| field.kind == FieldKind::Choice);
+        let is_factor =
+            ["site", "risk_group", "redcap_data_access_group"].iter().any(|known| same_words(known, name))
+                || protocol.dictionary.find(name).is_some_and(|field| field.kind == FieldKind::Choice);
         if is_factor && column != arm_column && !columns.contains(&column) {
-            bail!("{} has a column {}, which is not among the strata. Add it to them.", sheet.name(), quoted(name));
+            bail!(
+                "{} has a column {}, which is not among the strata. Add it to them.",
+                sheet.name(),
+                quoted(name)
+            );
         }
     }
 
@@ -41,7 +46,11 @@ pub(super) fn read(sheet: &Sheet, scheme: &Scheme, protocol: &Protocol) -> Resul
             continue;
         }
         let place = |problem: String| anyhow!("{}, row {}: {problem}", sheet.name(), row.number);
-        let levels = scheme.factors.iter().zip(&columns).map(|(factor, &column)| level(factor, row.get(column), &groups, protocol));
+        let levels = scheme
+            .factors
+            .iter()
+            .zip(&columns)
+            .map(|(factor, &column)| level(factor, row.get(column), &groups, protocol));
         let levels: Levels = levels.collect::<Result<_, _>>().map_err(place)?;
         let arm = arm(row.get(arm_column), &scheme.arms, protocol.field_playing(Part::Arm)).map_err(place)?;
         lists.entry(scheme.stratum(&levels)).or_default().push(arm as u8);

@@ -10,21 +10,27 @@ use crate::table::Sheet;
 use crate::text::quoted;
 
 /// Returns a warning for each piece of logic that is left unapplied.
-pub(super) fn compile(dictionary: &mut Dictionary, sheet: &Sheet, rows: &[u32], visits: &[String]) -> Result<Vec<String>> {
+pub(super) fn compile(
+    dictionary: &mut Dictionary,
+    sheet: &Sheet,
+    rows: &[u32],
+    visits: &[String],
+) -> Result<Vec<String>> {
     let visits: Vec<&str> = visits.iter().map(String::as_str).collect();
     let mut warnings = Vec::new();
     let place = |field: &Field| format!("{}, row {} ({})", sheet.name(), rows[field.id.index()], field.name);
     for id in (1..rows.len()).map(FieldId::new) {
         let field = dictionary.field(id);
-        let mut compile = |text: &str, what: &str, instead: &str| match Expression::compile(text, dictionary, &visits) {
-            _ if text.is_empty() => Ok(None),
-            Ok(expression) => Ok(Some(expression)),
-            Err(Fault::Mistake(problem)) => Err(anyhow!("{}, {what}: {problem}", place(field))),
-            Err(unsupported) => {
-                warnings.push(format!("{}, {what}: {unsupported} {instead}", place(field)));
-                Ok(None)
-            }
-        };
+        let mut compile =
+            |text: &str, what: &str, instead: &str| match Expression::compile(text, dictionary, &visits) {
+                _ if text.is_empty() => Ok(None),
+                Ok(expression) => Ok(Some(expression)),
+                Err(Fault::Mistake(problem)) => Err(anyhow!("{}, {what}: {problem}", place(field))),
+                Err(unsupported) => {
+                    warnings.push(format!("{}, {what}: {unsupported} {instead}", place(field)));
+                    Ok(None)
+                }
+            };
         let shown_if = compile(&field.definition[BRANCHING], "branching", "The field is always shown.")?;
         let formula = if field.kind == FieldKind::Calculated { &field.definition[CHOICES] } else { "" };
         let calculation = compile(formula, "calculation", "Its value is kept as stored.")?;
@@ -35,12 +41,23 @@ pub(super) fn compile(dictionary: &mut Dictionary, sheet: &Sheet, rows: &[u32], 
                 text => text,
             };
             match text {
-                _ if text.is_empty() || field.is_free_text() || !field.choices.is_empty() || !field.is_asked() => Ok(None),
+                _ if text.is_empty()
+                    || field.is_free_text()
+                    || !field.choices.is_empty()
+                    || !field.is_asked() =>
+                {
+                    Ok(None)
+                }
                 _ if text == "today" || text.starts_with('[') => {
                     Ok(compile(text, what, "The limit is not checked.")?.map(Limit::Varying))
                 }
                 _ => fixed_limit(field, text).map(Some).ok_or_else(|| {
-                    anyhow!("{}: the {what} is {}. Expected {}.", place(field), quoted(text), field.expected())
+                    anyhow!(
+                        "{}: the {what} is {}. Expected {}.",
+                        place(field),
+                        quoted(text),
+                        field.expected()
+                    )
                 }),
             }
         });
@@ -48,8 +65,12 @@ pub(super) fn compile(dictionary: &mut Dictionary, sheet: &Sheet, rows: &[u32], 
         if matches!((&min, &max), (Some(Limit::Number(min)), Some(Limit::Number(max))) if min > max) {
             return Err(anyhow!("{}: the minimum is above the maximum.", place(field)));
         }
-        for tag in ["@CALCTEXT", "@CALCDATE"].iter().filter(|tag| field.definition[ANNOTATION].contains(*tag)) {
-            warnings.push(format!("{}: {tag} is not supported. The value is typed, or kept as stored.", place(field)));
+        for tag in ["@CALCTEXT", "@CALCDATE"].iter().filter(|tag| field.definition[ANNOTATION].contains(*tag))
+        {
+            warnings.push(format!(
+                "{}: {tag} is not supported. The value is typed, or kept as stored.",
+                place(field)
+            ));
         }
         let field = &mut dictionary.fields[id.index()];
         (field.shown_if, field.calculation, field.min, field.max) = (shown_if, calculation, min, max);
@@ -57,7 +78,10 @@ pub(super) fn compile(dictionary: &mut Dictionary, sheet: &Sheet, rows: &[u32], 
     for id in order(dictionary) {
         let field = &mut dictionary.fields[id.index()];
         field.calculation = None;
-        warnings.push(format!("{}: the calculation depends on itself. Its value is kept as stored.", place(field)));
+        warnings.push(format!(
+            "{}: the calculation depends on itself. Its value is kept as stored.",
+            place(field)
+        ));
     }
     Ok(warnings)
 }
@@ -90,11 +114,13 @@ fn order(dictionary: &mut Dictionary) -> Vec<FieldId> {
         if mark == Mark::Placed {
             marks[id.index()] = mark;
             order.push(id);
-        } else if marks[id.index()] == Mark::New && (field.shown_if.is_some() || field.calculation.is_some()) {
+        } else if marks[id.index()] == Mark::New && (field.shown_if.is_some() || field.calculation.is_some())
+        {
             marks[id.index()] = mark;
             ahead.push((id, Mark::Placed));
             let formula = field.calculation.iter().flat_map(Expression::references);
-            if formula.into_iter().any(|(visit, input)| visit.is_none() && marks[input.index()] == Mark::Open) {
+            if formula.into_iter().any(|(visit, input)| visit.is_none() && marks[input.index()] == Mark::Open)
+            {
                 circular.push(id);
             }
             ahead.extend(inputs(field).into_iter().map(|(_, input)| (input, Mark::Open)));

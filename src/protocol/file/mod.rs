@@ -30,7 +30,9 @@ type Name = Spanned<String>;
 
 pub(super) fn read_toml<T: DeserializeOwned>(file: &str, text: &str) -> Result<T> {
     toml::from_str(text).map_err(|error| {
-        let message = printable(error.message()).replace("unknown field", "unknown key").replace("missing field", "missing key");
+        let message = printable(error.message())
+            .replace("unknown field", "unknown key")
+            .replace("missing field", "missing key");
         let line = error.span().map_or(1, |span| line_at(text, span.start));
         anyhow!("{file}, line {line}: {}.", cut(&message, 600))
     })
@@ -50,7 +52,11 @@ pub(super) fn named_files(text: &str) -> Result<Vec<(usize, String)>> {
 }
 
 /// The name of a site, arm, visit or group, which goes into labels and column names.
-pub(super) fn check_name<'a>(what: &str, name: &str, earlier: impl IntoIterator<Item = &'a String>) -> Result<()> {
+pub(super) fn check_name<'a>(
+    what: &str,
+    name: &str,
+    earlier: impl IntoIterator<Item = &'a String>,
+) -> Result<()> {
     let is_plain = name == name.trim() && name == printable(name) && !name.contains(SEPARATOR);
     ensure!(
         is_plain && (1..=100).contains(&name.chars().count()),

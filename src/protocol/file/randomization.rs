@@ -22,7 +22,12 @@ impl Source<'_> {
         let settings = [
             (MethodName::Blocks, "block_sizes", "blocks", entry.block_sizes.as_ref().map(Spanned::span)),
             (MethodName::Urn, "depth", "urn", entry.depth.as_ref().map(Spanned::span)),
-            (MethodName::Minimization, "probability", "minimization", entry.probability.as_ref().map(Spanned::span)),
+            (
+                MethodName::Minimization,
+                "probability",
+                "minimization",
+                entry.probability.as_ref().map(Spanned::span),
+            ),
             (MethodName::List, "list", "list", entry.list.as_ref().map(Spanned::span)),
         ];
         let mut place = Spanned::new(table.span(), ());
@@ -35,15 +40,18 @@ impl Source<'_> {
         }
         let set: u32 = scheme.ratios().iter().sum();
         scheme.method = match name {
-            MethodName::Blocks => {
-                Method::Blocks { sizes: entry.block_sizes.clone().map_or(vec![2 * set, 3 * set], Spanned::into_inner) }
-            }
+            MethodName::Blocks => Method::Blocks {
+                sizes: entry.block_sizes.clone().map_or(vec![2 * set, 3 * set], Spanned::into_inner),
+            },
             MethodName::Urn => Method::Urn { depth: entry.depth.clone().map_or(3, Spanned::into_inner) },
-            MethodName::Minimization => {
-                Method::Minimization { probability: entry.probability.clone().map_or(0.8, Spanned::into_inner) }
-            }
+            MethodName::Minimization => Method::Minimization {
+                probability: entry.probability.clone().map_or(0.8, Spanned::into_inner),
+            },
             MethodName::List => {
-                let path = entry.list.as_ref().ok_or_else(|| self.error(table, "Expected a list, such as \"list.csv\"."))?;
+                let path = entry
+                    .list
+                    .as_ref()
+                    .ok_or_else(|| self.error(table, "Expected a list, such as \"list.csv\"."))?;
                 Method::List(list::read(&self.0.sheet(path.get_ref())?, &scheme, protocol)?)
             }
         };
@@ -61,7 +69,8 @@ impl Source<'_> {
             _ => {
                 let choices = protocol.dictionary.fields().filter(|field| field.kind == FieldKind::Choice);
                 let Some(field) = choices.clone().find(|field| field.name == factor) else {
-                    let known = ["site", "risk_group"].into_iter().chain(choices.map(|field| field.name.as_str()));
+                    let known =
+                        ["site", "risk_group"].into_iter().chain(choices.map(|field| field.name.as_str()));
                     let problem = format!("{} is not site, risk_group or a choice field.", quoted(&factor));
                     return Err(self.error(name, format!("{problem} {}", suggestion(&factor, known))));
                 };
@@ -84,7 +93,8 @@ impl Source<'_> {
         };
         let pools = entry.pools.iter().map(|(name, members)| {
             let groups: Vec<String> = members.iter().map(group).collect::<Result<_>>()?;
-            let others: Vec<String> = known.iter().map(|g| g.to_string()).filter(|g| !groups.contains(g)).collect();
+            let others: Vec<String> =
+                known.iter().map(|g| g.to_string()).filter(|g| !groups.contains(g)).collect();
             self.at(name, check_name("stratum", name.get_ref(), &others))?;
             Ok(Pool { name: name.get_ref().clone(), groups })
         });

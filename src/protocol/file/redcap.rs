@@ -27,7 +27,9 @@ impl Bundle {
         let mut columns = Table::new();
         for part in Part::ALL {
             if read.find(part.name()).is_some_and(|field| !can_play(field, part, &[SITE.into()])) {
-                let free = (1..).map(|n| format!("{}{}", "study_".repeat(n), part.name())).find(|name| read.find(name).is_none());
+                let free = (1..)
+                    .map(|n| format!("{}{}", "study_".repeat(n), part.name()))
+                    .find(|name| read.find(name).is_none());
                 columns.insert(part.name().into(), free.unwrap_or_default().into());
             }
         }
@@ -57,7 +59,11 @@ fn visits(sheet: &Sheet) -> Result<Vec<Table>> {
         let [day, early, late] = timing.map(|column| match column.map_or("", |column| row.get(column)) {
             "" => Ok(0),
             text => text.parse::<f32>().map(|days| days as i32).map_err(|_| {
-                anyhow!("The events file, row {}: expected a number of days, not {}.", row.number, quoted(text))
+                anyhow!(
+                    "The events file, row {}: expected a number of days, not {}.",
+                    row.number,
+                    quoted(text)
+                )
             }),
         });
         let day = day?;
@@ -66,7 +72,9 @@ fn visits(sheet: &Sheet) -> Result<Vec<Table>> {
         visit.extend(label.map(|label| ("label".into(), row.get(label).into())));
         if due > 0 && is_one_arm {
             let periods = [("due", due), ("early", early?), ("late", late?)];
-            visit.extend(periods.map(|(key, days)| (key.into(), format!("{} days", days.unsigned_abs()).into())));
+            visit.extend(
+                periods.map(|(key, days)| (key.into(), format!("{} days", days.unsigned_abs()).into())),
+            );
         }
         visits.push(visit);
     }

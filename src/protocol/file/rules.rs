@@ -5,8 +5,8 @@ use anyhow::Result;
 use super::syntax::{AdverseEventsEntry, HivEntry, StudyFile};
 use super::{Name, Source};
 use crate::protocol::{
-    AdverseEvents, Classifier, Expression, FieldId, GroupRule, Hiv, ItemSource, Protocol, Requirement, RiskGroups,
-    UNCLASSIFIED, VisitId,
+    AdverseEvents, Classifier, Expression, FieldId, GroupRule, Hiv, ItemSource, Protocol, Requirement,
+    RiskGroups, UNCLASSIFIED, VisitId,
 };
 use crate::text::quoted;
 
@@ -25,7 +25,9 @@ impl Source<'_> {
             (None, true) => RiskGroups::None,
             (None, false) => self.group_rules(file, protocol)?,
             (Some(name), true) => self.classifier(name, protocol)?,
-            (Some(name), false) => return Err(self.error(name, "Expected a classifier or risk_groups, not both.")),
+            (Some(name), false) => {
+                return Err(self.error(name, "Expected a classifier or risk_groups, not both."));
+            }
         };
         protocol.hiv = file.hiv.as_ref().map(|entry| self.hiv(entry, protocol)).transpose()?;
         let events = file.adverse_events.as_ref().map(|entry| self.adverse_events(entry, protocol));
@@ -39,14 +41,19 @@ impl Source<'_> {
         }
         let field = protocol.dictionary.field(field);
         let form = &protocol.dictionary.form(field.form).name;
-        Err(self.error(place, format!("{} is not asked at baseline. Add its form, {form}, to that visit.", field.name)))
+        Err(self.error(
+            place,
+            format!("{} is not asked at baseline. Add its form, {form}, to that visit.", field.name),
+        ))
     }
 
     fn baseline_rule(self, text: &Name, protocol: &Protocol) -> Result<Expression> {
         let rule = self.at(text, protocol.expression(text.get_ref()))?;
         for (visit, field) in rule.references() {
             if visit.is_some_and(|visit| visit != VisitId::BASELINE) {
-                return Err(self.error(text, "This rule is settled at baseline, so it cannot read a later visit."));
+                return Err(
+                    self.error(text, "This rule is settled at baseline, so it cannot read a later visit.")
+                );
             }
             self.check_at_baseline(text, field, protocol)?;
         }
@@ -57,19 +64,27 @@ impl Source<'_> {
         let names = self.names("risk group", file.risk_groups.iter().map(|group| &group.name))?;
         let rules = file.risk_groups.iter().zip(names).enumerate().map(|(index, (entry, name))| {
             if ["all", UNCLASSIFIED].iter().any(|taken| name.eq_ignore_ascii_case(taken)) {
-                return Err(self.error(&entry.name, format!("Reports use {}. Choose another name.", quoted(&name))));
+                return Err(
+                    self.error(&entry.name, format!("Reports use {}. Choose another name.", quoted(&name)))
+                );
             }
             if entry.when.is_none() && index + 1 < file.risk_groups.len() {
-                return Err(self.error(&entry.name, "Expected a when. Only the last group may go without one."));
+                return Err(
+                    self.error(&entry.name, "Expected a when. Only the last group may go without one.")
+                );
             }
-            Ok(GroupRule { name, when: entry.when.as_ref().map(|when| self.baseline_rule(when, protocol)).transpose()? })
+            Ok(GroupRule {
+                name,
+                when: entry.when.as_ref().map(|when| self.baseline_rule(when, protocol)).transpose()?,
+            })
         });
         rules.collect::<Result<_>>().map(RiskGroups::Rules)
     }
 
     fn classifier(self, name: &Name, protocol: &Protocol) -> Result<RiskGroups> {
         let (path, dictionary) = (name.get_ref(), &protocol.dictionary);
-        let classifier = if is_erg8(path) { Classifier::erg8()? } else { Classifier::parse(path, &self.0.text(path)?)? };
+        let classifier =
+            if is_erg8(path) { Classifier::erg8()? } else { Classifier::parse(path, &self.0.text(path)?)? };
         let mut items = Vec::new();
         for item in &classifier.items {
             let source = match (dictionary.find(&item.name), dictionary.find_checkbox(&item.name)) {
@@ -79,7 +94,9 @@ impl Source<'_> {
                 }
                 _ => {
                     let item = quoted(&item.name.to_lowercase());
-                    return Err(self.error(name, format!("The classifier needs a field {item} that holds numbers.")));
+                    return Err(
+                        self.error(name, format!("The classifier needs a field {item} that holds numbers."))
+                    );
                 }
             };
             self.check_at_baseline(name, source.field, protocol)?;
@@ -92,12 +109,16 @@ impl Source<'_> {
     fn hiv(self, entry: &HivEntry, protocol: &Protocol) -> Result<Hiv> {
         let field = |name: &Name| self.field(&protocol.dictionary, name);
         let optional = |name: &Option<Name>| name.as_ref().map(|name| Ok(field(name)?.id)).transpose();
-        let (positive, negative) = (entry.positive.as_deref().unwrap_or("1"), entry.negative.as_deref().unwrap_or("0"));
+        let (positive, negative) =
+            (entry.positive.as_deref().unwrap_or("1"), entry.negative.as_deref().unwrap_or("0"));
         for name in [Some(&entry.screening), entry.confirmation.as_ref()].into_iter().flatten() {
             let result = field(name)?;
-            if positive == negative || result.choice(positive).is_none() || result.choice(negative).is_none() {
-                let (name_of, codes) = (&result.name, format!("{} and {}", quoted(positive), quoted(negative)));
-                let problem = format!("{name_of} needs choices coded {codes}. Set positive and negative to its codes.");
+            if positive == negative || result.choice(positive).is_none() || result.choice(negative).is_none()
+            {
+                let (name_of, codes) =
+                    (&result.name, format!("{} and {}", quoted(positive), quoted(negative)));
+                let problem =
+                    format!("{name_of} needs choices coded {codes}. Set positive and negative to its codes.");
                 return Err(self.error(name, problem));
             }
         }

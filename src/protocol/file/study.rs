@@ -6,8 +6,8 @@ use super::syntax::{Reason, StudyFile, VisitEntry};
 use super::{Name, STUDY, Source, dictionary, logic, read_toml};
 use crate::protocol::reading::same_words;
 use crate::protocol::{
-    Anchor, Answer, Arm, Bundle, Columns, Dictionary, Field, FieldKind, Form, Outcome, Part, Period, Protocol,
-    RiskGroups, Timing, Visit, VisitId,
+    Anchor, Answer, Arm, Bundle, Columns, Dictionary, Field, FieldKind, Form, Outcome, Part, Period,
+    Protocol, RiskGroups, Timing, Visit, VisitId,
 };
 use crate::text::{quoted, suggestion};
 
@@ -29,7 +29,9 @@ impl Protocol {
             risk_groups: RiskGroups::None,
             indices: file.indices.as_ref().map(|path| bundle.text(path.get_ref())).transpose()?,
             scheme: None,
-            columns: Columns(file.columns.iter().map(|(part, name)| (*part, name.get_ref().clone())).collect()),
+            columns: Columns(
+                file.columns.iter().map(|(part, name)| (*part, name.get_ref().clone())).collect(),
+            ),
             screening: None,
             target: file.target,
             consent_version: file.consent_version.clone().unwrap_or_else(|| "1".into()),
@@ -49,7 +51,8 @@ impl Protocol {
         source.visits(&file, &mut protocol)?;
         protocol.outcomes = source.outcomes(&file, &protocol.dictionary)?;
         source.rules(&file, &mut protocol)?;
-        protocol.scheme = file.randomization.as_ref().map(|entry| source.scheme(entry, &protocol)).transpose()?;
+        protocol.scheme =
+            file.randomization.as_ref().map(|entry| source.scheme(entry, &protocol)).transpose()?;
         source.check_columns(&file, &protocol)?;
         source.mark(&file, &mut protocol)?;
         protocol.reads_other_visits = logic::reads_other_visits(&protocol);
@@ -96,7 +99,8 @@ impl Source<'_> {
 
     fn visit(self, id: VisitId, entry: &VisitEntry, protocol: &Protocol) -> Result<Visit> {
         let name = entry.name.get_ref();
-        let refuse = |problem: &str| Err(self.error(&entry.name, format!("Visit {} {problem}", quoted(name))));
+        let refuse =
+            |problem: &str| Err(self.error(&entry.name, format!("Visit {} {problem}", quoted(name))));
         let has_window = entry.early.is_some() || entry.late.is_some() || entry.from.is_some();
         if name.contains(['.', ',', '[', ']']) {
             return refuse("cannot have a full stop, comma or bracket in its name. Its label can.");
@@ -110,11 +114,14 @@ impl Source<'_> {
         self.names("form", &entry.forms)?;
         let arm = |name: &Name| {
             let (text, known) = (name.get_ref(), protocol.arms.iter().map(|arm| &arm.name));
-            let unknown = || self.error(name, format!("There is no arm {}. {}", quoted(text), suggestion(text, known)));
+            let unknown =
+                || self.error(name, format!("There is no arm {}. {}", quoted(text), suggestion(text, known)));
             protocol.find_arm(text).map(|arm| arm.name.clone()).ok_or_else(unknown)
         };
         let arms: Vec<String> = entry.arms.iter().map(arm).collect::<Result<_>>()?;
-        if let Some(amount) = entry.incentive.as_ref().filter(|amount| !(0.0..1e12).contains(amount.get_ref())) {
+        if let Some(amount) =
+            entry.incentive.as_ref().filter(|amount| !(0.0..1e12).contains(amount.get_ref()))
+        {
             return Err(self.error(amount, "Expected an incentive of 0 or more."));
         }
         let [early, late] = [entry.early, entry.late].map(|period| period.unwrap_or(Period::Days(0)));
@@ -122,7 +129,11 @@ impl Source<'_> {
             id,
             name: name.clone(),
             label: entry.label.clone().unwrap_or_else(|| name.clone()),
-            forms: entry.forms.iter().map(|form| Ok(self.form(&protocol.dictionary, form)?.id)).collect::<Result<_>>()?,
+            forms: entry
+                .forms
+                .iter()
+                .map(|form| Ok(self.form(&protocol.dictionary, form)?.id))
+                .collect::<Result<_>>()?,
             timing: entry.due.map(|due| Timing { from: entry.from.unwrap_or_default(), due, early, late }),
             unblinding: !arms.is_empty(),
             arms,
@@ -153,11 +164,15 @@ impl Source<'_> {
     /// One column cannot be two different things.
     fn check_columns(self, file: &StudyFile, protocol: &Protocol) -> Result<()> {
         for part in Part::ALL {
-            let (column, place) = (protocol.columns.name(part), file.columns.get(&part).unwrap_or(&file.dictionary));
-            let shares = |other: &&Part| **other != part && same_words(protocol.columns.name(**other), column);
+            let (column, place) =
+                (protocol.columns.name(part), file.columns.get(&part).unwrap_or(&file.dictionary));
+            let shares =
+                |other: &&Part| **other != part && same_words(protocol.columns.name(**other), column);
             if let Some(other) = Part::ALL.iter().find(shares) {
                 let (a, b) = (part.name(), other.name());
-                return Err(self.error(place, format!("{} cannot be both the {a} and the {b}.", quoted(column))));
+                return Err(
+                    self.error(place, format!("{} cannot be both the {a} and the {b}.", quoted(column)))
+                );
             }
             if protocol.dictionary.find(column).is_some_and(|field| !can_play(field, part, &protocol.sites)) {
                 let part = part.name();
@@ -171,9 +186,10 @@ impl Source<'_> {
             }
         }
         match protocol.dictionary.find("risk_group") {
-            Some(_) if !protocol.risk_groups.names().is_empty() => {
-                Err(self.error(&file.dictionary, "The field risk_group has the name of the assigned group. Rename it."))
-            }
+            Some(_) if !protocol.risk_groups.names().is_empty() => Err(self.error(
+                &file.dictionary,
+                "The field risk_group has the name of the assigned group. Rename it.",
+            )),
             _ => Ok(()),
         }
     }
@@ -202,8 +218,18 @@ impl Source<'_> {
             let mut uses = visits.iter().filter(|visit| visit.forms.contains(&form.id)).peekable();
             form.unblinding = uses.peek().is_some() && uses.all(|visit| visit.unblinding);
         }
-        self.mark_listed(&file.sensitive, dictionary, |form| &mut form.sensitive, |field| &mut field.sensitive)?;
-        self.mark_listed(&file.unblinding, dictionary, |form| &mut form.unblinding, |field| &mut field.unblinding)
+        self.mark_listed(
+            &file.sensitive,
+            dictionary,
+            |form| &mut form.sensitive,
+            |field| &mut field.sensitive,
+        )?;
+        self.mark_listed(
+            &file.unblinding,
+            dictionary,
+            |form| &mut form.unblinding,
+            |field| &mut field.unblinding,
+        )
     }
 
     /// A mark passes from a form to its fields, and from a field to those whose logic would give it away.

@@ -1,0 +1,123 @@
+use proptest::prelude::*;
+
+use crate::protocol::testing::{DICTIONARY, STUDY, bundle, seeded};
+use crate::protocol::{BUILT_IN, Bundle, Method, OutlineVisit, Part, Period, Protocol};
+
+fn parse(study: &str, dictionary: &str, other: &str) -> Result<Protocol, String> {
+    bundle(study, dictionary, other)
+        .and_then(|bundle| Protocol::parse(&bundle))
+        .map_err(|error| format!("{error:#}"))
+}
+
+#[test]
+fn a_mistake_is_reported_with_its_place() {
+    for (right, wrong, expected) in [
+        ("outcomes", "outcome", "study.toml, line 4: unknown key `outcome`"),
+        ("[\"days\"]", "[\"dayz\"]", "line 4: There is no field \"dayz\""),
+        ("[\"days\"]", "[\"remarks\"]", "line 4: The outcome remarks is not a number"),
+        ("\"B\"", "\"a\"", "line 3: The site \"a\" is listed twice"),
+        ("[age] >= 18", "[attended] = 1", "line 7: attended is not asked at baseline"),
+        ("[days] >= 20", "[days] >=", "line 8: Expected a [field]"),
+        ("6 months", "6", "line 11: \"6\" is not a period"),
+        ("[\"walrus\"]", "[\"seal\"]", "line 12: There is no arm"),
+        ("\"site\"", "\"age\"", "line 16: \"age\" is not site, risk_group or a choice field"),
+        ("[4]", "[4, 5]", "line 17: A block of 5"),
+        ("block_sizes = [4]", "depth = 2", "line 17: depth goes only with"),
+        ("[4]", "[4]\npools = { daily = [\"other\"] }", "line 18: The stratum \"daily\" is listed twice"),
+        ("yesno,Injects", "yesn,Injects", "dictionary.csv, row 6: There is no field type"),
+        ("[injects] = '1'", "[inject] = '1'", "row 7 (days), branching: There is no field"),
+        ("0,110", "0,old", "row 3 (age): the maximum is \"old\""),
+        ("Age,,integer", "Age,,intger", "row 3: There is no validation"),
+        ("2, Female", "1, Female", "row 4: Two choices"),
+        ("weight,", "age,", "row 11: The field age is defined twice"),
+        ("weight,", "visit,", "has the name of the visit column"),
+        ("branching_logic", "branching", "no column \"branching\""),
+    ] {
+        let message = parse(&STUDY.replace(right, wrong), &DICTIONARY.replace(right, wrong), "").unwrap_err();
+        assert!(message.contains(expected), "{message}");
+    }
+}
+
+#[test]
+fn logic_that_cannot_be_followed_is_named_and_left_unapplied() {
+    let dictionary =
+        DICTIONARY.replace("[injects] = '1'", "[user-role-name] = 'x'").replace("/ [days]", "/ [share]");
+    let protocol = parse(STUDY, &dictionary, "").unwrap();
+    assert!(
+        protocol.warnings[0].contains("user-role-name") && protocol.warnings[1].contains("depends on itself")
+    );
+    assert!(protocol.dictionary.need("days").unwrap().shown_if.is_none());
+    assert!(protocol.dictionary.need("share").unwrap().calculation.is_none());
+}
+
+#[test]
+fn a_list_is_read_by_stratum() {
+    let study = STUDY.replace("block_sizes = [4]", "method = \"list\"\nlist = \"list.csv\"");
+    let read = |list: &str| parse(&study, DICTIONARY, list).map(|protocol| protocol.scheme.unwrap().method);
+    let expected = Method::List([("A / daily".into(), vec![1, 0]), ("B / other".into(), vec![0])].into());
+    assert_eq!(read("Site;ARM;risk_group\na;Walrus;daily\nB;zebra;other\nA;zebra;Daily"), Ok(expected));
+    assert!(
+        read("site,arm,risk_group\nA,seal,daily").unwrap_err().contains("list.csv, row 2: There is no arm")
+    );
+    assert!(read("site,arm,risk_group,sex\nA,zebra,daily,1").unwrap_err().contains("not among the strata"));
+}
+
+#[test]
+fn a_redcap_project_loads_whatever_its_fields_are_called() {
+    let dictionary = DICTIONARY.replace("weight,", "visit,").replace("sex,", "site,");
+    let events = "event_name,unique_event_name,day_offset,offset_max\nIn,in_arm_1,1,0\nOut,out_arm_1,31,5";
+    let bundle = Bundle::from_redcap("A \"study\"", dictionary.as_bytes(), Some(events.as_bytes())).unwrap();
+    let protocol = Protocol::parse(&bundle).unwrap();
+    assert_eq!(
+        [Part::Visit, Part::Site].map(|part| protocol.columns.name(part)),
+        ["study_visit", "study_site"]
+    );
+    let timing = protocol.need_visit("out").unwrap().timing.unwrap();
+    assert_eq!((timing.due, timing.late), (Period::Days(30), Period::Days(5)));
+}
+
+#[test]
+fn the_built_in_protocols_load_without_warnings() {
+    for built_in in BUILT_IN {
+        assert_eq!(Protocol::parse(&Bundle::builtin(built_in.name).unwrap()).unwrap().warnings, [""; 0]);
+    }
+}
+
+#[test]
+fn an_outline_takes_any_number_of_arms() {
+    let visit = OutlineVisit {
+        name: "m3".into(),
+        due: Period::Months(3),
+        early: Period::Days(1),
+        late: Period::Days(7),
+    };
+    let arms = ["a", "b", "c"].map(String::from);
+    for n in [0, 2, 3] {
+        let bundle =
+            Bundle::from_outline("Ours", &["X".into()], &arms[..n], std::slice::from_ref(&visit)).unwrap();
+        let protocol = Protocol::parse(&bundle).unwrap();
+        assert_eq!((protocol.arms.len(), protocol.scheme.is_some()), (n, n > 0));
+        assert_eq!(protocol.outcome_visit().unwrap().name, "m3");
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(300))]
+
+    #[test]
+    fn a_damaged_file_loads_or_is_refused_in_a_few_lines(
+        edits in prop::collection::vec((any::<bool>(), 0.0..1.0, 0..12usize, "[\\[\\](),|\"'\n=0-9aé<_-]{0,3}"), 1..4)
+    ) {
+        let mut files = [STUDY, DICTIONARY].map(|text| text.chars().collect::<Vec<_>>());
+        for (file, place, cut, text) in edits {
+            let file = &mut files[usize::from(file)];
+            let start = (place * file.len() as f64) as usize;
+            file.splice(start..file.len().min(start + cut), text.chars());
+        }
+        let [study, dictionary] = files.map(String::from_iter);
+        match parse(&study, &dictionary, "") {
+            Ok(protocol) => prop_assert_eq!(protocol.blinded().visit_count(), protocol.visit_count()),
+            Err(message) => prop_assert!(message.len() < 1000),
+        }
+    }
+}
