@@ -32,7 +32,11 @@ fn sequences_never_change() {
     assert_eq!(schemes.map(|scheme| format!("{} {}", scheme.identity(), sequence(7, &scheme, 32))), GOLDEN);
 }
 
-const GOLDEN: [&str; 3] = ["", "", ""];
+const GOLDEN: [&str; 3] = [
+    "be8b7e04c7faf258 abbaaabbababbbaaabbaabbaababbaba",
+    "673010631ed5232c ababbbbabaababbaaaabbaaabbabbbab",
+    "0674b2e40b847ec4 baababbaababbaabbaabbababbaaabab",
+];
 
 #[test]
 fn resuming_from_tallies_continues_the_same_sequences() {
