@@ -30,14 +30,14 @@ const MOST_GROUPS_DRAWN: usize = 40;
 /// Each word applies below its |d|, as in the risk-groups paper.
 const SIZES: [(f64, &str); 4] = [(0.2, "none"), (0.4, "small"), (0.8, "medium"), (f64::INFINITY, "large")];
 
-struct Outcome {
-    pre: String,
-    post: String,
-    higher_is_better: bool,
+pub(super) struct Outcome {
+    pub pre: String,
+    pub post: String,
+    pub higher_is_better: bool,
 }
 
 /// One group on one outcome.
-struct Effect<'a> {
+pub(super) struct Effect<'a> {
     outcome: &'a Outcome,
     group: &'a str,
     change: Change,
@@ -56,7 +56,7 @@ fn run(input: &Input) -> Result<Report> {
     Ok(report(&measured.collect::<Result<Vec<_>>>()?))
 }
 
-fn outcomes(input: &Input) -> Result<Vec<Outcome>> {
+pub(super) fn outcomes(input: &Input) -> Result<Vec<Outcome>> {
     let args = input.args;
     args.need("pre", Args::text)?;
     args.need("post", Args::text)?;
@@ -83,7 +83,7 @@ fn outcomes(input: &Input) -> Result<Vec<Outcome>> {
 }
 
 /// Everyone first, then each group that has anyone in it. The groups are the same for every outcome.
-fn measure<'a>(
+pub(super) fn measure<'a>(
     data: &DataTable,
     outcome: &'a Outcome,
     groups: Option<&'a Levels>,
@@ -110,7 +110,7 @@ fn measure<'a>(
 }
 
 impl Effect<'_> {
-    fn size(&self) -> Option<usize> {
+    pub fn size(&self) -> Option<usize> {
         // A d of exactly 0.2 must not be called none for a rounding error.
         SIZES.iter().position(|(below, _)| self.change.d().abs() + 1e-12 < *below)
     }
@@ -126,7 +126,7 @@ impl Effect<'_> {
     }
 
     /// A change too small to have a size is drawn as neither better nor worse.
-    fn tone(&self) -> Tone {
+    pub fn tone(&self) -> Tone {
         self.direction().filter(|_| self.size() > Some(0)).map_or(Tone::Neutral, |(tone, _)| tone)
     }
 }
@@ -161,7 +161,7 @@ fn report(by_outcome: &[Vec<Effect>]) -> Report {
     report
 }
 
-fn effects_table(effects: &[&Effect]) -> Table {
+pub(super) fn effects_table(effects: &[&Effect]) -> Table {
     let columns =
         "outcome group n mean_pre mean_post d d_overall g g_low g_high dz p size direction".split(' ');
     let rows = effects.iter().map(|effect| {
@@ -192,7 +192,7 @@ fn effects_table(effects: &[&Effect]) -> Table {
         .with_rows(rows)
 }
 
-fn baseline_table(by_outcome: &[Vec<Effect>]) -> Table {
+pub(super) fn baseline_table(by_outcome: &[Vec<Effect>]) -> Table {
     let rows = by_outcome.iter().flat_map(|effects| effects.iter().skip(1)).map(|effect| {
         let Effect { change, everyone, .. } = effect;
         let (beyond, expected) =
@@ -241,7 +241,7 @@ fn forest(effects: &[&Effect]) -> Figure {
     Figure::Forest(Forest { axis: "g, in baseline SDs".into(), rows, ..Forest::default() })
 }
 
-fn grid(by_outcome: &[Vec<Effect>]) -> Figure {
+pub(super) fn grid(by_outcome: &[Vec<Effect>]) -> Figure {
     let cell = |effect: &Effect| GridCell {
         value: effect.change.d(),
         strength: effect.size().unwrap_or(0) as u8,

@@ -2,8 +2,16 @@
 //!
 //! An analysis listed in [`ALL`] is a command, and an entry on the Analysis screen.
 
+pub mod cluster;
+pub mod compare;
+pub mod describe;
+pub mod discriminant;
 pub mod effects;
+pub mod explain;
+pub mod factors;
 pub mod power;
+pub mod reliability;
+mod sample;
 
 use anyhow::Result;
 
@@ -22,6 +30,13 @@ pub static ALL: &[&Analysis] = &[
     // Planning and classifying
 
     // Arms and typologies
+    &compare::COMPARE,
+    &describe::DESCRIBE,
+    &explain::EXPLAIN,
+    &reliability::RELIABILITY,
+    &factors::FACTORS,
+    &cluster::CLUSTER,
+    &discriminant::DISCRIMINANT,
 
     // Risk scores and misreporting
 

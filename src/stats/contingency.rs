@@ -1,6 +1,6 @@
 //! Tables of counts: Pearson's chi-squared, and agreement between two classifications.
 
-use statrs::function::gamma::checked_gamma_ur;
+use super::distributions::chi_squared_upper;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Contingency {
@@ -35,6 +35,12 @@ impl Contingency {
         Self::from_counts(counts)
     }
 
+    /// A square table of two classifications of the same people.
+    pub fn crossing(rows: &[usize], columns: &[usize]) -> Self {
+        let size = rows.iter().chain(columns).max().map_or(0, |last| last + 1);
+        Self::tally(size, size, rows.iter().copied().zip(columns.iter().copied()))
+    }
+
     pub fn counts(&self) -> &[Vec<usize>] {
         &self.counts
     }
@@ -51,6 +57,14 @@ impl Contingency {
         self.row_totals.iter().sum()
     }
 
+    /// Hubert and Arabie's agreement between two partitions whose groups need not correspond. Chance gives 0.
+    pub fn adjusted_rand(&self) -> f64 {
+        let pairs = |counts: &[usize]| counts.iter().map(|&n| n as f64 * (n as f64 - 1.0) / 2.0).sum::<f64>();
+        let (rows, columns) = (pairs(&self.row_totals), pairs(&self.column_totals));
+        let chance = rows * columns / pairs(&[self.total()]);
+        (pairs(&self.counts.concat()) - chance) / ((rows + columns) / 2.0 - chance)
+    }
+
     /// Uncorrected, and without the empty rows and columns. There is no test unless two of each remain.
     pub fn chi_squared(&self) -> Option<ChiSquared> {
         let used = |totals: &[usize]| (0..totals.len()).filter(|&i| totals[i] > 0).collect::<Vec<_>>();
@@ -64,7 +78,7 @@ impl Contingency {
                 smallest_expected = smallest_expected.min(expected);
             }
         }
-        let p = checked_gamma_ur(df as f64 / 2.0, statistic / 2.0).unwrap_or(1.0);
+        let p = chi_squared_upper(statistic, df as f64);
         (df > 0).then_some(ChiSquared { statistic, df, p, smallest_expected })
     }
 }
@@ -110,6 +124,14 @@ mod tests {
         assert!((test.p - 0.00126087581901).abs() < 1e-12);
         assert!((test.smallest_expected - 4.64444444444444).abs() < 1e-10);
         assert_eq!(Contingency::from_counts(vec![vec![4, 0], vec![6, 0]]).chi_squared(), None);
+    }
+
+    #[test]
+    fn partitions_agree_whatever_their_groups_are_called() {
+        assert_eq!(Contingency::crossing(&[0, 0, 1, 1], &[1, 1, 0, 0]).adjusted_rand(), 1.0);
+        assert!(
+            (Contingency::crossing(&[0, 0, 1, 1], &[0, 0, 1, 2]).adjusted_rand() - 4.0 / 7.0).abs() < 1e-12
+        );
     }
 
     #[test]

@@ -2,6 +2,8 @@
 
 use nalgebra::{DMatrix, SymmetricEigen};
 
+use super::summary::{mean, standard_deviation};
+
 pub type Matrix = DMatrix<f64>;
 
 /// A column is redundant when the earlier ones leave less than this share of its sum of squares.
@@ -27,6 +29,36 @@ pub fn dot(a: &[f64], b: &[f64]) -> f64 {
 
 pub fn gather<T: Copy>(column: &[T], rows: &[usize]) -> Vec<T> {
     rows.iter().map(|&row| column[row]).collect()
+}
+
+pub fn gather_all(columns: &[Vec<f64>], rows: &[usize]) -> Vec<Vec<f64>> {
+    columns.iter().map(|column| gather(column, rows)).collect()
+}
+
+pub fn varies(column: &[f64]) -> bool {
+    column.iter().any(|&value| value != column[0])
+}
+
+/// One sample's mean and standard deviation, kept to put other samples on its scale.
+#[derive(Clone, Copy, Debug)]
+pub struct Standard {
+    pub mean: f64,
+    pub sd: f64,
+}
+
+impl Standard {
+    pub fn of(column: &[f64]) -> Self {
+        Self { mean: mean(column), sd: if varies(column) { standard_deviation(column) } else { 0.0 } }
+    }
+
+    /// What did not vary scores 0.
+    pub fn z(self, value: f64) -> f64 {
+        if self.sd > 0.0 { (value - self.mean) / self.sd } else { 0.0 }
+    }
+
+    pub fn z_scores(self, column: &[f64]) -> Vec<f64> {
+        column.iter().map(|&value| self.z(value)).collect()
+    }
 }
 
 /// Each row's group, numbered from 0 with none empty.
@@ -192,6 +224,16 @@ impl Cholesky {
     pub fn ln_determinant(&self) -> f64 {
         self.lower.iter().enumerate().map(|(i, row)| 2.0 * row[i].ln()).sum()
     }
+}
+
+/// Columns `a`, `b` and `c`, and groups `g`, for the tests that compare with R.
+#[cfg(test)]
+pub fn example() -> (Vec<Vec<f64>>, Grouping) {
+    let a = [2, 4, 3, 5, 6, 5, 8, 7, 4, 9, 7, 10, 6, 11];
+    let b = [1, 3, 4, 2, 5, 7, 4, 6, 5, 8, 5, 7, 9, 8];
+    let c = [3, 2, 5, 4, 4, 6, 7, 3, 5, 6, 9, 5, 8, 9];
+    let g = [0, 0, 0, 0, 1, 1, 1, 1, 1, 2, 2, 2, 2, 2];
+    ([a, b, c].map(|column| column.map(f64::from).into()).into(), Grouping::new(g))
 }
 
 #[cfg(test)]
