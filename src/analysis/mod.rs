@@ -2,9 +2,11 @@
 //!
 //! An analysis listed in [`ALL`] is a command, and an entry on the Analysis screen.
 
+pub mod classify;
 pub mod cluster;
 pub mod compare;
 pub mod describe;
+pub mod design;
 pub mod discriminant;
 pub mod effects;
 pub mod explain;
@@ -28,6 +30,8 @@ pub static ALL: &[&Analysis] = &[
     &power::POWER,
 
     // Planning and classifying
+    &design::DESIGN,
+    &classify::CLASSIFY,
 
     // Arms and typologies
     &compare::COMPARE,

@@ -76,6 +76,16 @@ impl Arm {
 }
 
 impl Method {
+    /// Blocks, the urn and minimization, as they are when a protocol gives no setting.
+    pub fn defaults(ratios: &[u32]) -> [Self; 3] {
+        let set: u32 = ratios.iter().sum();
+        [
+            Self::Blocks { sizes: vec![2 * set, 3 * set] },
+            Self::Urn { depth: 3 },
+            Self::Minimization { probability: 0.8 },
+        ]
+    }
+
     pub fn name(&self) -> &'static str {
         match self {
             Self::Blocks { .. } => "blocks",

@@ -38,15 +38,19 @@ impl Source<'_> {
                 return Err(self.error(&place, format!("{key} goes only with method = \"{method}\".")));
             }
         }
-        let set: u32 = scheme.ratios().iter().sum();
+        let [blocks, urn, minimization] = Method::defaults(&scheme.ratios());
         scheme.method = match name {
-            MethodName::Blocks => Method::Blocks {
-                sizes: entry.block_sizes.clone().map_or(vec![2 * set, 3 * set], Spanned::into_inner),
-            },
-            MethodName::Urn => Method::Urn { depth: entry.depth.clone().map_or(3, Spanned::into_inner) },
-            MethodName::Minimization => Method::Minimization {
-                probability: entry.probability.clone().map_or(0.8, Spanned::into_inner),
-            },
+            MethodName::Blocks => entry
+                .block_sizes
+                .as_ref()
+                .map_or(blocks, |sizes| Method::Blocks { sizes: sizes.get_ref().clone() }),
+            MethodName::Urn => {
+                entry.depth.as_ref().map_or(urn, |depth| Method::Urn { depth: *depth.get_ref() })
+            }
+            MethodName::Minimization => entry
+                .probability
+                .as_ref()
+                .map_or(minimization, |chance| Method::Minimization { probability: *chance.get_ref() }),
             MethodName::List => {
                 let path = entry
                     .list

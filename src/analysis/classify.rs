@@ -1,0 +1,134 @@
+//! Which risk group is each person in?
+
+use anyhow::{Context, Result, bail};
+use compact_str::CompactString;
+use rayon::prelude::*;
+
+use super::{Analysis, Input, Needs};
+use crate::params::{Kind, Param};
+use crate::protocol::{Classification, Classifier, Donors, Profile};
+use crate::report::{Bars, Figure, Report, Style, Table};
+use crate::row;
+use crate::table::{DataTable, Places, Source, Want};
+use crate::text::count;
+
+pub static CLASSIFY: Analysis = Analysis {
+    name: "classify",
+    title: "Which risk group is each person in?",
+    example: "answers.csv",
+    needs: Needs::StudyOrFile,
+    params: &[Param::new("classifier", Kind::InputFile, "A saved classifier, in place of ERG8")],
+    run,
+};
+
+/// Someone's ID, and their group or why they have none.
+type Classified = (CompactString, Result<Classification, String>);
+
+fn run(input: &Input) -> Result<Report> {
+    let classifier = match input.args.path("classifier") {
+        Some(path) => {
+            let text = std::fs::read_to_string(path)
+                .with_context(|| format!("Could not read {}", path.display()))?;
+            Classifier::parse(&path.display().to_string(), &text)?
+        }
+        None => Classifier::erg8()?,
+    };
+    let (ids, profiles) = read(input.source()?, &classifier)?;
+    input.job.advance(0.5)?;
+    let mut donors = Donors::default();
+    if profiles.iter().any(|profile| profile.values.iter().any(|value| value.is_nan())) {
+        profiles.iter().for_each(|profile| donors.add(&classifier, profile));
+    }
+    let results = profiles.into_par_iter().map(|profile| classifier.classify(&profile, &donors));
+    let mut report = report(&classifier, &ids.into_par_iter().zip(results).collect::<Vec<_>>());
+    report.note("The functions assume that everyone is eligible. Under ERG8, someone who uses no drugs comes out as PCU.");
+    Ok(report)
+}
+
+fn read(source: &dyn Source, classifier: &Classifier) -> Result<(Vec<CompactString>, Vec<Profile>)> {
+    let names = source.names();
+    let present = |name: &&str| names.iter().any(|known| known.eq_ignore_ascii_case(name));
+    let absent: Vec<_> =
+        classifier.items.iter().map(|item| item.name.as_str()).filter(|name| !present(name)).collect();
+    if !absent.is_empty() {
+        bail!("{} needs {} more: {}.", classifier.name, count(absent.len(), "column"), absent.join(", "));
+    }
+    let id = ["id", "record_id"].into_iter().find(present);
+    let [sex, women, men] = Classifier::PATTERN.map(|name| Some(name).filter(present));
+    let numbers = classifier.items.iter().map(|item| item.name.as_str()).chain(women).chain(men);
+    let levels = id.into_iter().chain(sex).map(|name| (name, Want::Levels));
+    let data = source.select(&numbers.map(|name| (name, Want::Numbers)).chain(levels).collect::<Vec<_>>())?;
+
+    let items = classifier.items.iter().map(|item| data.numbers(&item.name)).collect::<Result<Vec<_>>>()?;
+    check_ranges(classifier, &items, &data)?;
+    let sex = sex.map(|name| data.levels(name)).transpose()?;
+    let partners = [women, men].map(|name| data.numbers(name?).ok());
+    let profile = |row: usize| {
+        let values = classifier.items.iter().zip(&items).map(|(item, column)| {
+            Some(column[row])
+                .filter(|value| !value.is_nan())
+                .and_then(|value| item.kind.accept(value))
+                .unwrap_or(f64::NAN)
+        });
+        let partners = partners.map(|column| Some(column?[row]).filter(|had| !had.is_nan()));
+        classifier.profile(values.collect(), sex.and_then(|sex| sex.name_at(row)), partners)
+    };
+    let id = id.map(|name| data.levels(name)).transpose()?;
+    let name = |row: usize| match (id.and_then(|ids| ids.name_at(row)), &data.places) {
+        (Some(id), _) => id.into(),
+        (None, Places::Ids(ids)) => ids[row].clone(),
+        (None, Places::Lines(_)) => data.place(row).into(),
+    };
+    Ok((0..data.row_count()).into_par_iter().map(|row| (name(row), profile(row))).unzip())
+}
+
+fn check_ranges(classifier: &Classifier, columns: &[&[f64]], data: &DataTable) -> Result<()> {
+    let problems = classifier.items.iter().zip(columns).filter_map(|(item, column)| {
+        let is_wrong = |(_, value): &(usize, &f64)| !value.is_nan() && item.kind.accept(**value).is_none();
+        let mut wrong = column.iter().enumerate().filter(is_wrong);
+        let (row, value) = wrong.next()?;
+        let more = match wrong.count() {
+            0 => String::new(),
+            others => format!(", and out of range in {} more", count(others, "row")),
+        };
+        Some(format!(
+            "{} is {value} in {}{more}. Expected {}.",
+            item.name,
+            data.place(row),
+            item.kind.expected()
+        ))
+    });
+    let problems: Vec<_> = problems.collect();
+    if problems.is_empty() { Ok(()) } else { bail!("{}", problems.join("\n")) }
+}
+
+fn report(classifier: &Classifier, people: &[Classified]) -> Report {
+    let row = |(id, result): &Classified| match result {
+        Ok(it) => row![id, &it.group, it.posterior, &it.runner_up, it.imputed.join(", "), it.check.as_ref()],
+        Err(reason) => row![id, None::<&str>, f64::NAN, None::<&str>, "", reason],
+    };
+    let classified =
+        Table::new("classified", "Each person", ["id", "group", "posterior", "runner_up", "imputed", "note"])
+            .styled(Style::Decimals(2), &["posterior"])
+            .with_rows(people.par_iter().map(row).collect::<Vec<_>>());
+
+    let results = || people.iter().flat_map(|(_, result)| result);
+    let total = results().count();
+    let mut mix = Table::new("mix", "Case mix", ["group", "name", "n", "share", "original_share"])
+        .styled(Style::Percent, &["share", "original_share"]);
+    let mut bars = Bars::default();
+    for group in &classifier.groups {
+        let n = results().filter(|result| result.group == group.name).count();
+        mix.push(row![&group.name, &group.label, n, n as f64 / total as f64, group.share]);
+        bars.rows.push((group.name.clone(), vec![n as f64]));
+    }
+    let mut report = Report::new(format!("Risk groups by {}", classifier.name));
+    report.facts([
+        ("Classified", total.to_string()),
+        ("No group", (people.len() - total).to_string()),
+        ("With imputed items", results().filter(|result| !result.imputed.is_empty()).count().to_string()),
+        ("To check", results().filter(|result| result.check.is_some()).count().to_string()),
+    ]);
+    report.chart("People in each group", Figure::Bars(bars)).table(classified).table(mix);
+    report
+}
