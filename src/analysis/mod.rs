@@ -5,15 +5,20 @@
 pub mod classify;
 pub mod cluster;
 pub mod compare;
+pub mod confounding;
 pub mod describe;
 pub mod design;
 pub mod discriminant;
 pub mod effects;
 pub mod explain;
 pub mod factors;
+pub mod misclassification;
+pub mod odds;
 pub mod power;
 pub mod reliability;
 mod sample;
+pub mod score;
+mod yes_no;
 
 use anyhow::Result;
 
@@ -43,6 +48,10 @@ pub static ALL: &[&Analysis] = &[
     &discriminant::DISCRIMINANT,
 
     // Risk scores and misreporting
+    &score::SCORE,
+    &odds::ODDS,
+    &misclassification::MISCLASSIFICATION,
+    &confounding::CONFOUNDING,
 
 ];
 

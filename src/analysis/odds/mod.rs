@@ -1,0 +1,141 @@
+//! How much higher are the odds of an outcome with an exposure, and does that differ between strata?
+
+mod estimate;
+mod strata;
+
+use anyhow::Result;
+
+pub(super) use estimate::{Ratio, Uncorrected, figure};
+pub(super) use strata::{Design, Stratum};
+
+use super::yes_no::{OUTCOME, OUTCOME_IS};
+use super::{Analysis, Input, Needs};
+use crate::params::{Kind, Param, Pick};
+use crate::report::{Estimate, Figure, Forest, Report, Style, Table};
+use crate::row;
+use crate::stats::heterogeneity::Heterogeneity;
+
+pub(super) const EXPOSURE: Param = Param::new("exposure", Kind::Pick(Pick::Column), "Exposure").required();
+pub(super) const EXPOSURE_IS: Param =
+    Param::new("exposure-is", Kind::Text, "The value that counts as exposed, if not 1, yes or positive");
+pub(super) const ADJUST: Param = Param::new("adjust", Kind::Picks(Pick::Column), "Columns to adjust for");
+pub(super) const BY: Param = Param::new("by", Kind::Pick(Pick::Column), "Strata");
+
+pub static ODDS: Analysis = Analysis {
+    name: "odds",
+    title: "How much does an exposure raise the odds of an outcome?",
+    example: "people.csv --outcome hiv --exposure injects --adjust age,sex --by site",
+    needs: Needs::StudyOrFile,
+    params: &[OUTCOME, EXPOSURE, ADJUST, BY, OUTCOME_IS, EXPOSURE_IS],
+    run,
+};
+
+fn run(input: &Input) -> Result<Report> {
+    let design = Design::read(input, None)?;
+    let amounts = design.exposure.amounts(&design.data);
+    let strata = match amounts {
+        Some(amounts) => design.strata(amounts)?,
+        None => design.strata(&as_numbers(&design.exposure.read(&design.data)?))?,
+    };
+    let mut fits = Vec::new();
+    for stratum in &strata {
+        input.job.advance(fits.len() as f64 / strata.len() as f64)?;
+        fits.push(Uncorrected::fit(&design, stratum));
+    }
+    let (outcome, exposure) = (design.outcome.label(), design.exposure.label());
+    let mut report = Report::new(format!("Odds of {outcome} by {exposure}"));
+    let mut odds = Table::new("odds", "Odds ratios", ["stratum", "n", "events", "odds_ratio", "low", "high"]);
+    let mut terms = Table::new("terms", "Covariates", ["stratum", "term", "n", "odds_ratio", "low", "high"]);
+    let mut drawn = Vec::new();
+    for (stratum, fit) in strata.iter().zip(&fits) {
+        let (name, n) = (&stratum.name, stratum.rows.len());
+        odds.push([row![name, n, stratum.events()], fit.exposure.cells()].concat());
+        drawn.push(fit.exposure.drawn("", name, format!("n = {n}")));
+        for (term, ratio) in stratum.terms.iter().zip(&fit.terms) {
+            terms.push([row![name, term, n], ratio.cells()].concat());
+        }
+    }
+    report.table(odds).note(design.describe(&strata[0]));
+    report.chart(format!("Odds ratio for {exposure}"), forest(drawn));
+    add_terms(&mut report, terms, &strata);
+    let differ = heterogeneity(&mut report, &strata, &fits);
+    for warning in fits.iter().flat_map(|fit| &fit.warnings) {
+        report.warning(warning);
+    }
+
+    let overall = fits[0].exposure;
+    let mut meaning = match amounts {
+        _ if !overall.is_defined() => {
+            format!("These data cannot say how {exposure} is linked with {outcome}.")
+        }
+        Some(_) => format!("One more of {exposure} goes with {} the odds of {outcome}.", overall.times()),
+        None => {
+            format!(
+                "For people with {}, the odds of {outcome} were {} those of the rest.",
+                design.exposure.holds(),
+                overall.times()
+            )
+        }
+    };
+    if overall.is_defined() {
+        meaning += match overall.includes_one() {
+            true => " The interval includes 1, so there may be no link at all.",
+            false => " Chance alone is unlikely to explain that, but a link does not prove a cause.",
+        };
+    }
+    if let Some(test) = differ {
+        meaning += match test.p < 0.05 {
+            true => " The link differs between strata by more than chance would explain.",
+            false => {
+                " The strata differ by no more than chance could explain, though small ones can hide a real difference."
+            }
+        };
+    }
+    report.note(meaning);
+    Ok(report)
+}
+
+pub(super) fn as_numbers(answers: &[Option<bool>]) -> Vec<f64> {
+    answers.iter().map(|answer| answer.map_or(f64::NAN, f64::from)).collect()
+}
+
+pub(super) fn forest(rows: Vec<Estimate>) -> Figure {
+    Figure::Forest(Forest { axis: "Odds ratio".into(), reference: 1.0, logarithmic: true, rows })
+}
+
+pub(super) fn add_terms(report: &mut Report, terms: Table, strata: &[Stratum]) {
+    if terms.rows.is_empty() {
+        report.table(terms.data_only());
+        return;
+    }
+    let mut note = String::from("A number's odds ratio is for one more of it.");
+    let everyone = &strata[0].references;
+    for stratum in strata {
+        let own =
+            stratum.references.iter().filter(|level| stratum.name == "all" || !everyone.contains(level));
+        let own: Vec<&str> = own.map(String::as_str).collect();
+        if !own.is_empty() {
+            note +=
+                &format!(" {}", stratum.says(&format!("Groups are compared with {}.", own.join(" and "))));
+        }
+    }
+    report.table(terms).note(note);
+}
+
+fn heterogeneity(report: &mut Report, strata: &[Stratum], fits: &[Uncorrected]) -> Option<Heterogeneity> {
+    let estimates: Vec<_> = fits[1..].iter().filter_map(|fit| fit.coefficient).collect();
+    let test = Heterogeneity::of(&estimates);
+    let table = Table::new("heterogeneity", "Do the strata differ?", ["chi2", "df", "p"])
+        .styled(Style::PValue, &["p"]);
+    if strata.len() == 1 {
+        report.table(table.data_only());
+        return None;
+    }
+    report.table(table.with_rows([row![test.map(|t| t.statistic), test.map(|t| t.df), test.map(|t| t.p)]]));
+    if test.is_none() {
+        report.note("The test needs two strata that have an odds ratio.");
+    } else if estimates.len() < strata.len() - 1 {
+        report.note("The test leaves out the strata that have no odds ratio.");
+    }
+    test
+}
