@@ -5,6 +5,7 @@ mod answers;
 mod builtin;
 mod bundle;
 mod care;
+mod changes;
 mod classifier;
 mod columns;
 mod dictionary;
@@ -13,6 +14,7 @@ mod expression;
 mod field;
 mod file;
 mod ids;
+mod outline;
 mod placement;
 mod reading;
 mod schedule;
@@ -29,6 +31,7 @@ pub use answers::{Answer, Answers};
 pub use builtin::{BUILT_IN, BuiltIn, OutlineVisit};
 pub use bundle::Bundle;
 pub use care::{AdverseEvents, Hiv, HivState, Tracking};
+pub use changes::{Change, Orphans};
 pub use classifier::{Classification, Classifier, Donors, Group, Influence, Item, ItemKind, Profile, Within};
 pub use columns::{Columns, Part};
 pub use dictionary::{Dictionary, Form};
@@ -36,6 +39,7 @@ pub use expression::Expression;
 pub use field::{Choice, Field, FieldKind, Limit};
 pub use file::DICTIONARY_HEADERS;
 pub use ids::{FieldId, FormId, VisitId};
+pub use outline::Setting;
 pub use placement::{
     Decider, Eligibility, Explanation, GroupRule, ItemSource, Placement, Requirement, RiskGroups,
     UNCLASSIFIED,
