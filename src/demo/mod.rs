@@ -1,6 +1,7 @@
 //! Synthetic studies, for trying the product and for training.
 
 mod generic;
+mod msm;
 mod outreach;
 mod respondents;
 

@@ -5,6 +5,7 @@ use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 
 use super::generic;
+use super::msm::Man;
 use super::outreach::{self, Habits};
 use crate::protocol::{Answers, OtherVisits, Protocol, Settling, VisitId};
 
@@ -16,6 +17,7 @@ pub struct Respondent<'a> {
     seed: u64,
     /// Under ERG8, answers follow the paper's group profiles.
     habits: Option<Habits>,
+    man: Option<Man>,
 }
 
 impl<'a> Respondent<'a> {
@@ -26,7 +28,8 @@ impl<'a> Respondent<'a> {
         let erg8 = protocol.risk_groups.classifier().filter(|classifier| classifier.name == "ERG8");
         let habits =
             erg8.and_then(|erg8| Habits::new(erg8, place, &mut Random::seed_from_u64(seed ^ 0xffff)));
-        Self { protocol, seed, habits }
+        let man = Man::new(protocol, &mut Random::seed_from_u64(seed ^ 0xffff));
+        Self { protocol, seed, habits, man }
     }
 
     /// Settled answers to every form of a visit. `arm` is an index into the protocol's arms.
@@ -42,9 +45,11 @@ impl<'a> Respondent<'a> {
         let mut answers = Answers::new();
         if let Some(habits) = &self.habits {
             outreach::tell(habits, &scope, arm, &mut answers, random);
+        } else if let Some(man) = &self.man {
+            man.tell(&scope, arm, &mut answers, random);
         }
         generic::fill(&scope, date, &mut answers, random);
-        if visit == VisitId::BASELINE && self.habits.is_none() {
+        if visit == VisitId::BASELINE && self.habits.is_none() && self.man.is_none() {
             generic::qualify(&scope, date, &mut answers, random);
         }
         scope.settle(&self.protocol.visit(visit).forms, &mut answers, Settling::Interview);

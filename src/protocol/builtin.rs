@@ -14,12 +14,20 @@ pub struct BuiltIn {
 }
 
 /// The first is the default.
-pub static BUILT_IN: &[BuiltIn] = &[BuiltIn {
-    name: "outreach",
-    title: "Outreach trial, with the short ERG8 interview",
-    study: include_str!("../../protocols/outreach/study.toml"),
-    files: &[("dictionary.csv", include_str!("../../protocols/outreach/dictionary.csv"))],
-}];
+pub static BUILT_IN: &[BuiltIn] = &[
+    BuiltIn {
+        name: "outreach",
+        title: "Outreach trial, with the short ERG8 interview",
+        study: include_str!("../../protocols/outreach/study.toml"),
+        files: &[("dictionary.csv", include_str!("../../protocols/outreach/dictionary.csv"))],
+    },
+    BuiltIn {
+        name: "msm",
+        title: "Cohort of men who have sex with men, with risk scores",
+        study: include_str!("../../protocols/msm/study.toml"),
+        files: &[("dictionary.csv", include_str!("../../protocols/msm/dictionary.csv"))],
+    },
+];
 
 /// A follow-up visit, as the set-up wizard asks for it.
 #[derive(Clone, Debug, PartialEq)]

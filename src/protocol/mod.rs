@@ -19,6 +19,7 @@ mod placement;
 mod reading;
 mod schedule;
 mod scope;
+mod score;
 #[cfg(test)]
 pub(crate) mod testing;
 #[cfg(test)]
@@ -47,6 +48,7 @@ pub use placement::{
 pub use reading::LONGEST_ANSWER;
 pub use schedule::{Anchor, Period, Timing, Visit, VisitState, Window};
 pub use scope::{Conflict, OtherVisits, Scope, Settling};
+pub use score::{Band, Score, ScoreItem, Scored, Worth};
 
 use crate::text::{quoted, suggestion};
 
@@ -62,6 +64,7 @@ pub struct Protocol {
     pub outcomes: Vec<Outcome>,
     pub eligibility: Vec<Requirement>,
     pub risk_groups: RiskGroups,
+    pub scores: Vec<Score>,
     /// The text of the file that defines the indices of a typology.
     pub indices: Option<String>,
     /// Absent while the study does not randomize.
@@ -173,6 +176,7 @@ impl Protocol {
         }
         copy.outcomes.retain(|outcome| !self.dictionary.field(outcome.field).unblinding);
         copy.adverse_events.take_if(|events| self.dictionary.form(events.form).unblinding);
+        copy.scores.retain(|score| score.fields.iter().all(|&id| !self.dictionary.field(id).unblinding));
         copy.dictionary.withhold_unblinding();
         for visit in &mut copy.visits {
             visit.forms.retain(|&form| !self.dictionary.form(form).unblinding);

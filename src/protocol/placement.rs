@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::expression::Blanks;
 use super::{
     Answer, Answers, Classification, Classifier, Donors, Expression, FieldId, Levels, Profile, Protocol,
-    Scope,
+    Scope, Score,
 };
 
 /// The group, or level of a factor, of someone who declined a question that it needs.
@@ -264,12 +264,26 @@ impl Scope<'_> {
         }
     }
 
+    /// None while an answer that the total needs may still be given.
+    fn band(&self, score: &Score, baseline: &Answers) -> Option<CompactString> {
+        let scored = self.score(score, baseline)?;
+        if let Some(total) = scored.total {
+            return score.band(total).map(Into::into);
+        }
+        let mut gaps = Vec::new();
+        for (item, _) in score.items.iter().zip(scored.items).filter(|(_, points)| points.is_none()) {
+            self.context(baseline, Blanks::Rules).gaps(item.expression(), &mut gaps);
+        }
+        self.awaiting(&gaps, baseline).is_none().then(|| UNCLASSIFIED.into())
+    }
+
     /// Someone's level of each randomization factor, after pooling, or else the factor that has none yet.
     pub fn levels(&self, baseline: &Answers, site: &str, group: Option<&str>) -> Result<Levels, String> {
         let Some(scheme) = &self.protocol.scheme else { return Ok(Levels::new()) };
         let level = |factor: &String| match factor.as_str() {
             "site" => Some(site.into()),
             "risk_group" => group.map(|group| scheme.pooled(group).into()),
+            name if let Some(score) = self.protocol.find_score(name) => self.band(score, baseline),
             name => {
                 let id = self.protocol.dictionary.find(name)?.id;
                 match &baseline[id] {

@@ -25,6 +25,7 @@ pub(super) fn read(sheet: &Sheet, scheme: &Scheme, protocol: &Protocol) -> Resul
     for (column, name) in sheet.header().iter().enumerate() {
         let is_factor =
             ["site", "risk_group", "redcap_data_access_group"].iter().any(|known| same_words(known, name))
+                || protocol.find_score(name).is_some()
                 || protocol.dictionary.find(name).is_some_and(|field| field.kind == FieldKind::Choice);
         if is_factor && column != arm_column && !columns.contains(&column) {
             bail!(
@@ -72,6 +73,11 @@ fn level(factor: &str, text: &str, groups: &[&str], protocol: &Protocol) -> Resu
         Some(&level) => Ok(level.into()),
         None => Err(format!("{factor} is {}. {}", quoted(text), suggestion(text, known))),
     };
+    if let Some(score) = protocol.find_score(factor) {
+        return among(
+            &score.bands.iter().map(|band| band.name.as_str()).chain([UNCLASSIFIED]).collect::<Vec<_>>(),
+        );
+    }
     match (factor, protocol.dictionary.find(factor)) {
         ("site", _) => among(&protocol.sites.iter().map(String::as_str).collect::<Vec<_>>()),
         ("risk_group", _) | (_, None) => among(groups),

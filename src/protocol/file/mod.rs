@@ -6,6 +6,7 @@ mod logic;
 mod randomization;
 mod redcap;
 mod rules;
+mod scores;
 mod study;
 mod syntax;
 #[cfg(test)]

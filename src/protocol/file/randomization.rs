@@ -65,6 +65,9 @@ impl Source<'_> {
 
     fn factor(self, name: &Name, protocol: &Protocol) -> Result<String> {
         let factor = name.get_ref().to_lowercase();
+        if let Some(score) = protocol.find_score(&factor) {
+            return self.check_stratifies(name, score).map(|()| factor);
+        }
         match factor.as_str() {
             "risk_group" if protocol.risk_groups.names().is_empty() => {
                 return Err(self.error(name, "To stratify on risk_group, add risk_groups or a classifier."));
@@ -75,7 +78,8 @@ impl Source<'_> {
                 let Some(field) = choices.clone().find(|field| field.name == factor) else {
                     let known =
                         ["site", "risk_group"].into_iter().chain(choices.map(|field| field.name.as_str()));
-                    let problem = format!("{} is not site, risk_group or a choice field.", quoted(&factor));
+                    let problem =
+                        format!("{} is not site, risk_group, a score or a choice field.", quoted(&factor));
                     return Err(self.error(name, format!("{problem} {}", suggestion(&factor, known))));
                 };
                 self.check_at_baseline(name, field.id, protocol)?;

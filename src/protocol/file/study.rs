@@ -27,6 +27,7 @@ impl Protocol {
             outcomes: Vec::new(),
             eligibility: Vec::new(),
             risk_groups: RiskGroups::None,
+            scores: Vec::new(),
             indices: file.indices.as_ref().map(|path| bundle.text(path.get_ref())).transpose()?,
             scheme: None,
             columns: Columns(
@@ -51,6 +52,7 @@ impl Protocol {
         source.visits(&file, &mut protocol)?;
         protocol.outcomes = source.outcomes(&file, &protocol.dictionary)?;
         source.rules(&file, &mut protocol)?;
+        protocol.scores = source.scores(&file.scores, &protocol)?;
         protocol.scheme =
             file.randomization.as_ref().map(|entry| source.scheme(entry, &protocol)).transpose()?;
         source.check_columns(&file, &protocol)?;

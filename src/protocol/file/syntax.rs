@@ -6,6 +6,7 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::Name;
+use super::scores::ScoreEntry;
 use crate::protocol::{Anchor, Part, Period, Tracking};
 
 #[derive(Deserialize)]
@@ -26,6 +27,8 @@ pub(super) struct StudyFile {
     #[serde(default)]
     pub risk_groups: Vec<GroupEntry>,
     pub classifier: Option<Name>,
+    #[serde(default)]
+    pub scores: Vec<ScoreEntry>,
     pub indices: Option<Name>,
     pub randomization: Option<Spanned<RandomizationEntry>>,
     #[serde(default)]

@@ -20,7 +20,7 @@ fn a_mistake_is_reported_with_its_place() {
         ("[days] >= 20", "[days] >=", "line 8: Expected a [field]"),
         ("6 months", "6", "line 11: \"6\" is not a period"),
         ("[\"walrus\"]", "[\"seal\"]", "line 12: There is no arm"),
-        ("\"site\"", "\"age\"", "line 16: \"age\" is not site, risk_group or a choice field"),
+        ("\"site\"", "\"age\"", "line 16: \"age\" is not site, risk_group, a score or a choice field"),
         ("[4]", "[4, 5]", "line 17: A block of 5"),
         ("block_sizes = [4]", "depth = 2", "line 17: depth goes only with"),
         ("[4]", "[4]\npools = { daily = [\"other\"] }", "line 18: The stratum \"daily\" is listed twice"),
