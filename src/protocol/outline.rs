@@ -1,6 +1,6 @@
 //! A protocol in words, a setting a line. It is shown to users, and two outlines are compared for an amendment.
 
-use super::{Anchor, Field, FieldId, Limit, Method, Part, Protocol, RiskGroups, Visit};
+use super::{Anchor, Field, FieldId, Limit, Method, Part, Protocol, RiskGroups, Score, Visit, Worth};
 use crate::text::count;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -71,11 +71,36 @@ impl Protocol {
             outline.add("Outcomes", self.name_of(outcome.field), better);
         }
         self.outline_groups(&mut outline);
+        self.scores.iter().for_each(|score| self.outline_score(score, &mut outline));
         self.outline_care(&mut outline);
         for part in Part::ALL.into_iter().filter(|&part| self.columns.name(part) != part.name()) {
             outline.add("Columns", part.name(), self.columns.name(part));
         }
         outline.0
+    }
+
+    fn outline_score(&self, score: &Score, outline: &mut Outline) {
+        let mut parts = vec![score.label.clone()];
+        parts.extend(score.bands.iter().map(|band| match band.from.is_finite() {
+            true => format!("{} from {}", band.name, band.from),
+            false => format!("bands {}", band.name),
+        }));
+        parts.extend(score.threshold.map(|threshold| format!("from {threshold}: {}", score.action)));
+        parts.extend((score.interviews > 1).then(|| format!("over {} interviews", score.interviews)));
+        parts.extend(score.summed.iter().map(|&field| format!("adding up {}", self.name_of(field))));
+        outline.add("Scores", &score.name, parts.join("; "));
+        for item in &score.items {
+            let worth = match &item.worth {
+                Worth::When(rule, Some(points)) => format!("{points} when {}", rule.text()),
+                Worth::When(rule, None) => format!("no points yet, when {}", rule.text()),
+                Worth::Formula(formula) => formula.text().into(),
+            };
+            outline.add(
+                "Scores",
+                format!("{}.{}", score.name, item.name),
+                format!("{}: {worth}", item.label),
+            );
+        }
     }
 
     fn name_of(&self, field: FieldId) -> &str {

@@ -4,7 +4,7 @@
 //! columns involved get no estimate, and the rest are estimated from the other rows, which is their limit.
 
 use super::distributions::Z_95;
-use super::matrix::{Cholesky, Matrix, cross_products, dot, gather};
+use super::matrix::{Cholesky, Grouping, Matrix, cross_products, dot, gather};
 use super::summary::{mean, standard_deviation};
 
 /// How far the log likelihood falls at the ends of a 95% interval.
@@ -59,7 +59,7 @@ impl Fit {
             columns: std::iter::once(intercept).chain(scaled).collect(),
         };
         // Which column, counting the intercept, each of the problem's is.
-        let mut kept = Cholesky::skipping_redundant(&cross_products(&problem.columns)).kept;
+        let mut kept = problem.independent_columns().kept;
         problem = problem.keeping(&kept);
         let mut faults = vec![Some(NoEstimate::Redundant); columns.len() + 1];
         kept.iter().for_each(|&column| faults[column] = None);
@@ -67,7 +67,7 @@ impl Fit {
         let (top, settled) = loop {
             let (top, settled) = problem.climb(problem.start(), None);
             let rest = problem.without_rows_running_away(&top);
-            let factor = Cholesky::skipping_redundant(&cross_products(&rest.columns));
+            let factor = rest.independent_columns();
             if factor.dropped.is_empty() {
                 break (problem.polish(top), settled);
             }
@@ -205,6 +205,14 @@ fn moved(from: &[f64], direction: &[f64], distance: f64) -> Vec<f64> {
 }
 
 impl Problem {
+    /// Centred afresh, or a column would pass for a constant once its one wild value is set aside.
+    fn independent_columns(&self) -> Cholesky {
+        let rows = Grouping::single(self.outcome.len());
+        let centred = self.columns.iter().skip(1).map(|column| rows.deviations(column));
+        let columns: Vec<Vec<f64>> = self.columns.first().cloned().into_iter().chain(centred).collect();
+        Cholesky::skipping_redundant(&cross_products(&columns))
+    }
+
     fn keeping(mut self, kept: &[usize]) -> Self {
         self.columns = kept.iter().map(|&column| std::mem::take(&mut self.columns[column])).collect();
         self
@@ -338,6 +346,20 @@ mod tests {
             let fit = Fit::new(&y, &[a.clone(), b.clone()]);
             assert_eq!([fit.coefficient(0), fit.coefficient(1)], [Err(NoEstimate::Separated); 2]);
             assert_eq!((fit.intercept(), fit.interval(0)), (None, None));
+        }
+    }
+
+    #[test]
+    fn one_wild_value_is_not_separation() {
+        for wild in [1e4, 1e6, 1e9] {
+            let (mut y, mut a, mut b) = sample();
+            y.push(true);
+            a.push(wild);
+            b.push(0.0);
+            match Fit::new(&y, &[a, b]).coefficient(1) {
+                Ok(coefficient) => assert_close([coefficient.value], [1.274396349341], 1e-5),
+                Err(fault) => assert!(fault == NoEstimate::NotConverged && wild > 1e4, "{wild} {fault:?}"),
+            }
         }
     }
 

@@ -1,2 +1,4 @@
 //! Tests of the built program, from outside.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
+mod models;

@@ -8,6 +8,7 @@ use anyhow::Result;
 pub(super) use estimate::{Ratio, Uncorrected, figure};
 pub(super) use strata::{Design, Stratum};
 
+use super::sample::refuse_huge;
 use super::yes_no::{OUTCOME, OUTCOME_IS};
 use super::{Analysis, Input, Needs};
 use crate::params::{Kind, Param, Pick};
@@ -34,7 +35,9 @@ fn run(input: &Input) -> Result<Report> {
     let design = Design::read(input, None)?;
     let amounts = design.exposure.amounts(&design.data);
     let strata = match amounts {
-        Some(amounts) => design.strata(amounts)?,
+        Some(amounts) => {
+            refuse_huge(&design.data, design.exposure.column).and_then(|()| design.strata(amounts))?
+        }
         None => design.strata(&as_numbers(&design.exposure.read(&design.data)?))?,
     };
     let mut fits = Vec::new();

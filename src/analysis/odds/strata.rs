@@ -3,6 +3,7 @@
 use anyhow::{Result, bail, ensure};
 
 use crate::analysis::Input;
+use crate::analysis::sample::refuse_huge;
 use crate::analysis::yes_no::{YesNo, meaning};
 use crate::params::UsageError;
 use crate::stats::matrix::gather;
@@ -88,7 +89,7 @@ impl<'a> Design<'a> {
 
     /// One slip in a column of ages would otherwise turn every age into a category.
     fn check_not_mistyped(&self, name: &str) -> Result<()> {
-        let Values::Levels(levels) = self.data.values(name)? else { return Ok(()) };
+        let Values::Levels(levels) = self.data.values(name)? else { return refuse_huge(&self.data, name) };
         let is_number: Vec<bool> = levels.names.iter().map(|name| parse_number(name, None).is_ok()).collect();
         let numbers = is_number.iter().filter(|&&is_number| is_number).count();
         let stray = levels.codes.iter().position(|code| code.is_some_and(|code| !is_number[code as usize]));

@@ -3,6 +3,7 @@
 use anyhow::{Result, bail, ensure};
 
 use crate::analysis::Input;
+use crate::analysis::sample::refuse_huge;
 use crate::analysis::yes_no::YesNo;
 use crate::params::{Args, UsageError};
 use crate::stats::matrix::gather;
@@ -57,6 +58,7 @@ impl Cohort {
         wanted.extend(args.list("describe").into_iter().map(|name| (name, Want::Either)));
         let data = source.select(&wanted)?;
 
+        items.columns().chain(total).try_for_each(|name| refuse_huge(&data, name))?;
         let outcomes = outcome.read(&data)?;
         let (mut eligible, mut exclusions): (Vec<usize>, _) = ((0..data.row_count()).collect(), Vec::new());
         let mut keep = |rows: &mut Vec<usize>, reason: String, stays: &dyn Fn(usize) -> bool| {
