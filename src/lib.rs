@@ -8,6 +8,8 @@ pub mod demo;
 
 pub mod analysis;
 
+pub mod store;
+
 pub mod protocol;
 
 pub mod report;

@@ -1,0 +1,94 @@
+//! The tables outside history: summaries, tallies, caches and drafts.
+
+use std::ops::Deref;
+
+use anyhow::Result;
+use rusqlite::OptionalExtension;
+
+use super::{Key, Reader, Tally};
+
+/// Write access to them, inside a transaction.
+pub struct Derived<'a>(pub(super) Reader<'a>);
+
+impl<'a> Deref for Derived<'a> {
+    type Target = Reader<'a>;
+
+    fn deref(&self) -> &Reader<'a> {
+        &self.0
+    }
+}
+
+impl Derived<'_> {
+    fn run(&self, sql: &str, params: impl rusqlite::Params) -> Result<()> {
+        self.0.0.prepare_cached(sql)?.execute(params)?;
+        Ok(())
+    }
+
+    /// `revision` rises with each change, so that a list can fetch only what is new to it.
+    pub fn put_summary(&self, key: Key, revision: i64, body: &[u8]) -> Result<()> {
+        self.run("REPLACE INTO summaries VALUES (?,?,?)", (key.0, revision, body))
+    }
+
+    pub fn put_cache(&self, name: &str, body: &[u8]) -> Result<()> {
+        self.run("REPLACE INTO caches VALUES (?,?)", (name, body))
+    }
+
+    pub fn put_draft(&self, key: Key, name: &str, body: &str) -> Result<()> {
+        self.run("REPLACE INTO drafts VALUES (?,?,?)", (key.0, name, body))
+    }
+
+    /// One draft of a participant or, without a name, all of them.
+    pub fn drop_drafts(&self, key: Key, name: Option<&str>) -> Result<()> {
+        self.run("DELETE FROM drafts WHERE participant = ?1 AND (?2 IS NULL OR name = ?2)", (key.0, name))
+    }
+}
+
+impl Reader<'_> {
+    /// Shows `take` each summary written after `revision`.
+    pub fn summaries_after(&self, revision: i64, mut take: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+        // For all of them, a plain scan beats the index.
+        let filter = if revision == 0 { "+revision" } else { "revision" };
+        let sql = format!("SELECT body FROM summaries WHERE {filter} > ?");
+        self.each(&sql, [revision], |row| take(row.get_ref(0)?.as_blob()?))
+    }
+
+    pub fn summary(&self, key: Key) -> Result<Option<Vec<u8>>> {
+        let mut statement = self.0.prepare_cached("SELECT body FROM summaries WHERE participant = ?")?;
+        Ok(statement.query_row([key.0], |row| row.get(0)).optional()?)
+    }
+
+    pub fn summary_count(&self) -> Result<usize> {
+        Ok(self.0.query_row("SELECT count(*) FROM summaries", [], |row| row.get::<_, u32>(0))? as usize)
+    }
+
+    pub fn summary_revision(&self) -> Result<i64> {
+        let mut statement = self.0.prepare_cached("SELECT ifnull(max(revision), 0) FROM summaries")?;
+        Ok(statement.query_row([], |row| row.get(0))?)
+    }
+
+    pub fn cache(&self, name: &str) -> Result<Option<Vec<u8>>> {
+        let mut statement = self.0.prepare_cached("SELECT body FROM caches WHERE name = ?")?;
+        Ok(statement.query_row([name], |row| row.get(0)).optional()?)
+    }
+
+    pub fn tallies(&self, scheme: &str) -> Result<Vec<Tally>> {
+        self.all("SELECT levels, arm, n FROM tallies WHERE scheme = ?", [scheme], |row| {
+            Ok(Tally { levels: row.get(0)?, arm: row.get(1)?, n: row.get(2)? })
+        })
+    }
+
+    pub fn tallies_match_allocations(&self) -> Result<bool> {
+        let sql = "WITH counted AS (SELECT scheme, levels, arm, count(*) FROM allocations WHERE origin = 'drawn' \
+                   GROUP BY 1, 2, 3) \
+                   SELECT NOT EXISTS (SELECT * FROM counted EXCEPT SELECT * FROM tallies) \
+                   AND NOT EXISTS (SELECT * FROM tallies EXCEPT SELECT * FROM counted)";
+        Ok(self.0.query_row(sql, [], |row| row.get(0))?)
+    }
+
+    /// Each draft's participant, name and body.
+    pub fn drafts(&self) -> Result<Vec<(Key, String, String)>> {
+        self.all("SELECT participant, name, body FROM drafts", [], |row| {
+            Ok((Key(row.get(0)?), row.get(1)?, row.get(2)?))
+        })
+    }
+}

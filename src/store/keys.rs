@@ -1,0 +1,181 @@
+//! The key file: the database key, sealed to each user and to the recovery code.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use argon2::{Algorithm, Argon2, Version};
+use crypto_box::aead::OsRng;
+use crypto_box::{PublicKey, SecretKey};
+use data_encoding::HEXLOWER;
+use serde::{Deserialize, Serialize};
+use zeroize::Zeroizing;
+
+use super::KEY_FILE;
+use crate::files::{Destination, Existing};
+
+const FORMAT: u32 = 1;
+
+/// The memory and passes of RFC 9106's second recommendation.
+const COST: Cost = Cost { kibibytes: 64 * 1024, passes: 3 };
+/// A damaged key file must not be able to ask for all the memory or time there is.
+const MOST_COST: Cost = Cost { kibibytes: 1024 * 1024, passes: 16 };
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+struct Cost {
+    kibibytes: u32,
+    passes: u32,
+}
+
+/// SQLCipher's raw key.
+#[derive(Clone)]
+pub struct DatabaseKey(pub Zeroizing<[u8; 32]>);
+
+impl DatabaseKey {
+    pub fn random() -> Self {
+        Self(Zeroizing::new(rand::random()))
+    }
+
+    /// As `PRAGMA key` takes it.
+    pub(super) fn literal(&self) -> Zeroizing<String> {
+        Zeroizing::new(format!("x'{}'", *Zeroizing::new(HEXLOWER.encode(&*self.0))))
+    }
+}
+
+/// The X25519 key that a passphrase yields.
+#[derive(Clone)]
+pub struct Secret(SecretKey);
+
+impl Secret {
+    pub fn public(&self) -> String {
+        HEXLOWER.encode(self.0.public_key().as_bytes())
+    }
+}
+
+/// All that is needed to seal a key to someone, and for them to get their secret back from their passphrase.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Holder {
+    /// A salted hash of the name, so that the file does not list the staff.
+    tag: String,
+    salt: String,
+    cost: Cost,
+    pub public: String,
+}
+
+impl Holder {
+    pub fn new(name: &str, passphrase: &str) -> Result<(Self, Secret)> {
+        let salt = HEXLOWER.encode(&rand::random::<[u8; 16]>());
+        let mut holder = Self { tag: tag(&salt, name), salt, cost: COST, public: String::new() };
+        let secret = holder.derive(passphrase)?;
+        holder.public = secret.public();
+        Ok((holder, secret))
+    }
+
+    /// The secret, if this is the holder's passphrase.
+    pub fn unlock(&self, passphrase: &str) -> Result<Option<Secret>> {
+        Ok(Some(self.derive(passphrase)?).filter(|secret| secret.public() == self.public))
+    }
+
+    fn derive(&self, passphrase: &str) -> Result<Secret> {
+        let Cost { kibibytes, passes } = self.cost;
+        ensure!(kibibytes <= MOST_COST.kibibytes && passes <= MOST_COST.passes, DAMAGED);
+        let params = argon2::Params::new(kibibytes, passes, 1, None).map_err(|_| anyhow!(DAMAGED))?;
+        let mut bytes = Zeroizing::new([0; 32]);
+        Argon2::new(Algorithm::Argon2id, Version::V0x13, params)
+            .hash_password_into(passphrase.as_bytes(), self.salt.as_bytes(), &mut *bytes)
+            .map_err(|error| anyhow!("The passphrase could not be checked: {error}."))?;
+        Ok(Secret(SecretKey::from_bytes(*bytes)))
+    }
+
+    fn seal(&self, keys: &[&DatabaseKey]) -> Result<Slot> {
+        let public = PublicKey::from_slice(&HEXLOWER.decode(self.public.as_bytes())?)?;
+        let seal = |key: &&DatabaseKey| {
+            let sealed =
+                public.seal(&mut OsRng, &*key.0).map_err(|_| anyhow!("The key could not be sealed."))?;
+            Ok(HEXLOWER.encode(&sealed))
+        };
+        Ok(Slot { holder: self.clone(), sealed: keys.iter().map(seal).collect::<Result<_>>()? })
+    }
+}
+
+fn tag(salt: &str, name: &str) -> String {
+    blake3::hash(format!("{salt}{}", name.trim().to_lowercase()).as_bytes()).to_hex()[..16].into()
+}
+
+const DAMAGED: &str = "The key file is damaged. Restore the study from a backup, which has its own copy.";
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct KeyFile {
+    format: u32,
+    slots: Vec<Slot>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Slot {
+    holder: Holder,
+    /// Two keys while one is replacing the other.
+    sealed: Vec<String>,
+}
+
+impl KeyFile {
+    pub(super) fn sealing(keys: &[&DatabaseKey], holders: &[Holder]) -> Result<Self> {
+        Ok(Self {
+            format: FORMAT,
+            slots: holders.iter().map(|holder| holder.seal(keys)).collect::<Result<_>>()?,
+        })
+    }
+
+    pub(super) fn adding(mut self, key: &DatabaseKey, holders: &[Holder]) -> Result<Self> {
+        self.slots.extend(Self::sealing(&[key], holders)?.slots);
+        Ok(self)
+    }
+
+    pub(super) fn is_settled_on(&self, holders: &[Holder]) -> bool {
+        self.slots.len() == holders.len()
+            && self.slots.iter().all(|slot| slot.sealed.len() == 1 && holders.contains(&slot.holder))
+    }
+
+    pub(super) fn load(folder: &Path) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            format: u32,
+        }
+        let path = folder.join(KEY_FILE);
+        let bytes = fs::read(&path).with_context(|| {
+            format!(
+                "The study cannot be opened without its key file, {}. Put the file back, or restore the study \
+                 from a backup, which has its own copy",
+                path.display()
+            )
+        })?;
+        let Versioned { format } = serde_json::from_slice(&bytes).context(DAMAGED)?;
+        ensure!(format <= FORMAT, super::connection::TOO_NEW);
+        serde_json::from_slice(&bytes).context(DAMAGED)
+    }
+
+    pub(super) fn save(&self, folder: &Path) -> Result<()> {
+        Destination::new(folder.join(KEY_FILE), Existing::Replace).write(serde_json::to_vec(self)?)
+    }
+
+    pub(super) fn unlock(&self, name: &str, passphrase: &str) -> Result<Secret> {
+        for Slot { holder, .. } in &self.slots {
+            if holder.tag == tag(&holder.salt, name)
+                && let Some(secret) = holder.unlock(passphrase)?
+            {
+                return Ok(secret);
+            }
+        }
+        bail!("That user name and passphrase do not open this study.")
+    }
+
+    pub(super) fn keys(&self, secret: &Secret) -> Result<Vec<DatabaseKey>> {
+        let public = secret.public();
+        let slot = self.slots.iter().find(|slot| slot.holder.public == public);
+        let slot = slot.context("Your access to this study has changed. Sign in again.")?;
+        let unseal = |sealed: &String| {
+            let key = Zeroizing::new(secret.0.unseal(&HEXLOWER.decode(sealed.as_bytes()).ok()?).ok()?);
+            Some(DatabaseKey(Zeroizing::new(key.as_slice().try_into().ok()?)))
+        };
+        slot.sealed.iter().map(unseal).collect::<Option<_>>().context(DAMAGED)
+    }
+}

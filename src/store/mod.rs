@@ -1,0 +1,197 @@
+//! The only SQL: keys, transactions, the audit chain and migrations. Nothing here knows who may do what.
+
+mod chain;
+mod connection;
+mod derived;
+mod keys;
+mod read;
+mod rows;
+mod write;
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use rusqlite::{Connection, TransactionBehavior};
+
+pub use chain::{Head, History};
+pub use derived::Derived;
+pub use keys::{DatabaseKey, Holder, KeyFile, Secret};
+pub use read::{LogFilter, Reader};
+pub use rows::*;
+pub use write::{Entry, Writer};
+
+use crate::files;
+
+pub const DATABASE: &str = "study.db";
+pub const KEY_FILE: &str = "keys.json";
+const LOCK_FILE: &str = "lock";
+
+/// An open study database.
+pub struct Store {
+    folder: PathBuf,
+    connection: Connection,
+    key: DatabaseKey,
+    /// Kept so that a key which somebody else rotates can be followed.
+    secret: Secret,
+    key_file: KeyFile,
+}
+
+/// Whether a change of key holders also changes the database key, shutting out those who knew it.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Rotation {
+    KeepKey,
+    NewKey,
+}
+
+impl Store {
+    pub fn is_study(folder: &Path) -> bool {
+        folder.join(DATABASE).is_file() || folder.join(KEY_FILE).is_file()
+    }
+
+    /// Makes an empty database in an existing folder. `secret` is that of one of the `holders`.
+    pub fn create(folder: &Path, holders: &[Holder], secret: Secret) -> Result<Self> {
+        let key = DatabaseKey::random();
+        let key_file = KeyFile::sealing(&[&key], holders)?;
+        for name in [DATABASE, LOCK_FILE] {
+            files::Destination::new(folder.join(name), files::Existing::Keep).write("")?;
+        }
+        key_file.save(folder)?;
+        let mut connection = connection::open(&folder.join(DATABASE), &key)?;
+        connection::migrate(&mut connection)?;
+        Ok(Self { folder: folder.into(), connection, key, secret, key_file })
+    }
+
+    /// Unlocks the database. The caller must still check [`Self::holder`] against the users in it.
+    pub fn open(folder: &Path, name: &str, passphrase: &str) -> Result<Self> {
+        ensure!(Self::is_study(folder), "There is no study in {}.", folder.display());
+        let secret = KeyFile::load(folder)?.unlock(name, passphrase)?;
+        Self::open_as(folder, secret)
+    }
+
+    fn open_as(folder: &Path, secret: Secret) -> Result<Self> {
+        let _no_rotation = lock(folder, File::lock_shared);
+        let key_file = KeyFile::load(folder)?;
+        let (connection, key) = connection::open_with_any(&folder.join(DATABASE), key_file.keys(&secret)?)?;
+        Ok(Self { folder: folder.into(), connection, key, secret, key_file })
+    }
+
+    /// A second connection, for another thread.
+    pub fn fork(&self) -> Result<Self> {
+        Self::open_as(&self.folder, self.secret.clone())
+    }
+
+    /// Closes the database, lets `shift` move its folder, and opens it there.
+    pub fn relocate(self, shift: impl FnOnce() -> Result<PathBuf>) -> Result<Self> {
+        drop(self.connection);
+        Self::open_as(&shift()?, self.secret)
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// The public key of whoever unlocked the database.
+    pub fn holder(&self) -> String {
+        self.secret.public()
+    }
+
+    pub fn needs_migration(&self) -> Result<bool> {
+        connection::is_behind(&self.connection)
+    }
+
+    pub fn migrate(&mut self) -> Result<()> {
+        connection::migrate(&mut self.connection)
+    }
+
+    /// Opens the database anew if another process has changed the key file.
+    pub fn follow_keys(&mut self) -> Result<()> {
+        if KeyFile::load(&self.folder)? != self.key_file {
+            *self = self.fork()?;
+        }
+        Ok(())
+    }
+
+    /// One consistent view. It holds up writers, so compute after it ends.
+    pub fn read<T>(&self, look: impl FnOnce(&Reader) -> Result<T>) -> Result<T> {
+        let attempt = || {
+            let transaction = self.connection.unchecked_transaction()?;
+            look(&Reader(&transaction))
+        };
+        attempt().map_err(connection::explain)
+    }
+
+    /// One audit entry and all that it changes. It is on the disk when this returns `Ok`, and absent otherwise.
+    pub fn write<T>(&mut self, entry: Entry, change: impl FnOnce(&mut Writer) -> Result<T>) -> Result<T> {
+        let attempt = || {
+            let transaction = self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            let mut writer = Writer::begin(&transaction, entry)?;
+            let result = change(&mut writer)?;
+            if writer.finish()? {
+                transaction.commit()?;
+            }
+            Ok(result)
+        };
+        attempt().map_err(connection::explain)
+    }
+
+    /// A change outside history: to drafts, or to what is derived.
+    pub fn amend<T>(&mut self, change: impl FnOnce(&Derived) -> Result<T>) -> Result<T> {
+        let attempt = || {
+            let transaction = self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            let result = change(&Derived(Reader(&transaction)))?;
+            transaction.commit()?;
+            Ok(result)
+        };
+        attempt().map_err(connection::explain)
+    }
+
+    /// Whether the key file seals one key to exactly these holders, as it does unless a change was cut short.
+    pub fn is_sealed_to(&self, holders: &[Holder]) -> bool {
+        self.key_file.is_settled_on(holders)
+    }
+
+    /// Changes who can open the database. `commit` records the change in it, and returns every holder.
+    ///
+    /// After a crash at any step, the key file still opens the database for everyone whom the database lists.
+    pub fn change_holders(
+        &mut self,
+        joining: &[Holder],
+        rotation: Rotation,
+        commit: impl FnOnce(&mut Self) -> Result<Vec<Holder>>,
+    ) -> Result<()> {
+        self.follow_keys()?;
+        let _alone = lock(&self.folder, File::lock);
+        let before = KeyFile::load(&self.folder)?;
+        ensure!(before == self.key_file, "Someone else changed the users just now. Try again.");
+        self.replace_key_file(before.clone().adding(&self.key, joining)?)?;
+        let holders = commit(self).or_else(|error| self.replace_key_file(before).and(Err(error)))?;
+        if rotation == Rotation::NewKey {
+            let key = DatabaseKey::random();
+            self.replace_key_file(KeyFile::sealing(&[&self.key, &key], &holders)?)?;
+            self.connection = connection::rekey(&self.connection, &self.folder.join(DATABASE), &key)
+                .context(
+                    "The users were changed, but not yet the database key. The next sign-in changes it",
+                )?;
+            self.key = key;
+        }
+        self.replace_key_file(KeyFile::sealing(&[&self.key], &holders)?)
+    }
+
+    /// After a user changes their own passphrase.
+    pub fn adopt(&mut self, secret: Secret) {
+        self.secret = secret;
+    }
+
+    fn replace_key_file(&mut self, key_file: KeyFile) -> Result<()> {
+        key_file.save(&self.folder)?;
+        self.key_file = key_file;
+        Ok(())
+    }
+}
+
+/// Held until dropped. Where the file cannot be locked, as on read-only media, nobody can rotate a key either.
+fn lock(folder: &Path, take: fn(&File) -> std::io::Result<()>) -> Option<File> {
+    let file = File::options().read(true).append(true).create(true).open(folder.join(LOCK_FILE)).ok()?;
+    take(&file).ok().map(|()| file)
+}
