@@ -3,7 +3,7 @@
 use chrono::NaiveDate;
 
 use super::expression::{Blanks, Context};
-use super::{Answer, Answers, Expression, FieldId, FieldKind, FormId, Limit, Protocol, VisitId};
+use super::{Answer, Answers, Expression, Field, FieldId, FieldKind, FormId, Limit, Protocol, VisitId};
 
 /// A participant's answers at visits other than the one in hand.
 pub trait OtherVisits {
@@ -88,13 +88,38 @@ impl<'a> Scope<'a> {
     ///
     /// A field that is hidden only because its gate has no answer stays blank: nobody said that it was 0.
     pub fn settle(&self, forms: &[FormId], answers: &mut Answers, how: Settling) -> Vec<Conflict> {
+        self.settle_keeping(forms, answers, |_, _| how == Settling::Import)
+    }
+
+    /// Settles a correction. Logic wins only where something that it reads differs from `before`, so that
+    /// correcting one answer neither clears nor recalculates an unrelated one that was imported.
+    pub fn resettle(&self, forms: &[FormId], before: &Answers, answers: &mut Answers) -> Vec<Conflict> {
+        let is_unchanged = |id: FieldId, answers: &Answers| answers[id] == before[id];
+        let is_untouched = |field: &Field, answers: &Answers| {
+            let inputs = field.shown_if.iter().chain(&field.calculation).flat_map(Expression::fields);
+            inputs.chain([field.id]).all(|id| is_unchanged(id, answers))
+        };
+        let mut conflicts = self.settle_keeping(forms, answers, is_untouched);
+        conflicts.retain(|&(Conflict::AnsweredButHidden(id) | Conflict::Miscalculated(id))| {
+            before[id].value().is_none() || !is_unchanged(id, answers)
+        });
+        conflicts
+    }
+
+    fn settle_keeping(
+        &self,
+        forms: &[FormId],
+        answers: &mut Answers,
+        keeps: impl Fn(&Field, &Answers) -> bool,
+    ) -> Vec<Conflict> {
         let dictionary = &self.protocol.dictionary;
         let mut conflicts = Vec::new();
         let fields = dictionary.settling_order.iter().map(|&id| dictionary.field(id));
         for field in fields.filter(|field| field.holds_data() && forms.contains(&field.form)) {
-            let (id, keep) = (field.id, how == Settling::Import && answers[field.id].is_given());
+            let (id, keep) = (field.id, answers[field.id].is_given() && keeps(field, answers));
             if let Some(gate) = field.shown_if.as_ref().filter(|_| !self.is_shown(id, answers)) {
-                let is_entered = answers[id].value().is_some_and(|value| !value.is_empty());
+                // Many files write a skip as 0, which is also what a skip counts as.
+                let is_entered = answers[id].value().is_some_and(|value| !matches!(value, "" | "0"));
                 if is_entered && (keep || field.kind != FieldKind::Calculated) {
                     conflicts.push(Conflict::AnsweredButHidden(id));
                 }

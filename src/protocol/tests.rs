@@ -74,6 +74,27 @@ fn an_import_keeps_what_an_interview_would_clear() {
 }
 
 #[test]
+fn a_correction_settles_only_what_it_touches() {
+    let protocol = small();
+    let imported = "injects=0 days=4 shared=1 share=0.5";
+    let before = answers(&protocol, imported);
+    for (name, value, expected, conflicts) in [
+        ("weight", "70", &*format!("{imported} weight=70"), 0),
+        ("shared", "3", "injects=0 days=4 shared=3 share=0.75", 0),
+        ("days", "5", "injects=0", 2),
+    ] {
+        let mut corrected = before.clone();
+        corrected[id(&protocol, name)] = Answer::of(value);
+        let found = protocol.scope(VisitId::BASELINE, None).resettle(
+            &protocol.baseline().forms,
+            &before,
+            &mut corrected,
+        );
+        assert_eq!((corrected, found.len()), (answers(&protocol, expected), conflicts), "{name}");
+    }
+}
+
+#[test]
 fn a_skip_is_zero_and_no_other_missing_answer_is() {
     let protocol = small();
     for (given, expected) in [

@@ -57,6 +57,9 @@ impl Population {
                     }
                     mix
                 }
+                (name, _) if let Some(score) = protocol.find_score(name) => {
+                    score.bands.iter().map(|band| (band.name.as_str().into(), 1.0)).collect()
+                }
                 (_, Some(field)) => field.choices.iter().map(|choice| (choice.code.clone(), 1.0)).collect(),
                 (_, None) => vec![("any".into(), 1.0)],
             }
