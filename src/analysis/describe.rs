@@ -84,6 +84,11 @@ impl Description {
             let rows = data.levels(by)?.split(everyone).into_iter().map(|(_, rows)| rows);
             parts.extend(groups.names_apart_from(&["all", "column", "level"]).into_iter().zip(rows));
         }
+        Self::of_parts(data, columns, parts)
+    }
+
+    /// `parts` are everyone and then each group, with their rows.
+    pub fn of_parts(data: &DataTable, columns: &[&str], parts: Vec<(String, Vec<usize>)>) -> Result<Self> {
         let mut description = Self { parts, lines: Vec::new(), tests: Vec::new() };
         for &name in columns {
             match data.values(name)? {

@@ -38,10 +38,10 @@ pub(super) struct Outcome {
 
 /// One group on one outcome.
 pub(super) struct Effect<'a> {
-    outcome: &'a Outcome,
-    group: &'a str,
-    change: Change,
-    everyone: Change,
+    pub outcome: &'a Outcome,
+    pub group: &'a str,
+    pub change: Change,
+    pub everyone: Change,
 }
 
 fn run(input: &Input) -> Result<Report> {

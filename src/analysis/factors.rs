@@ -51,7 +51,7 @@ fn run(input: &Input) -> Result<Report> {
 }
 
 impl Factoring {
-    /// Unless `asked`, it takes the most factors that meet the paper's criteria, or else one.
+    /// Unless `asked`, it takes the most factors that meet the paper's criteria, or else the fewest that converge.
     pub fn new(names: &[String], columns: &[Vec<f64>], asked: Option<u64>, job: &Job) -> Result<Self> {
         let most = names.len().saturating_sub(1);
         ensure!(most >= 2, UsageError("Factors need at least 3 columns.".into()));
@@ -69,8 +69,8 @@ impl Factoring {
         let tried: Vec<_> =
             counts.into_par_iter().map(|count| (count, Factors::extract(&correlation, count, job))).collect();
         job.check()?;
-        let chosen =
-            tried.iter().rposition(|(_, found)| found.as_ref().is_ok_and(meets_criteria)).unwrap_or(0);
+        let best = tried.iter().rposition(|(_, found)| found.as_ref().is_ok_and(meets_criteria));
+        let chosen = best.or_else(|| tried.iter().position(|(_, found)| found.is_ok())).unwrap_or(0);
         Ok(Self { names: names.to_vec(), eigenvalues, tried, chosen, asked: asked.is_some() })
     }
 

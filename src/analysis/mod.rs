@@ -18,6 +18,7 @@ pub mod power;
 pub mod reliability;
 mod sample;
 pub mod score;
+pub mod typology;
 mod yes_no;
 
 use anyhow::Result;
@@ -46,6 +47,7 @@ pub static ALL: &[&Analysis] = &[
     &factors::FACTORS,
     &cluster::CLUSTER,
     &discriminant::DISCRIMINANT,
+    &typology::TYPOLOGY,
 
     // Risk scores and misreporting
     &score::SCORE,

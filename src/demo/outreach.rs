@@ -7,6 +7,7 @@ use compact_str::ToCompactString;
 use rand::RngExt;
 use rand_distr::StandardNormal;
 
+use super::cohort::Person;
 use super::respondents::Random;
 use crate::protocol::{Answer, Answers, Classifier, Field, Scope, VisitId};
 
@@ -48,6 +49,8 @@ pub(super) struct Habits {
     acts: [f64; 2],
     protected: f64,
     trades: [bool; 2],
+    /// For the full interview.
+    in_detail: Person,
 }
 
 fn chance(percent: u8, random: &mut Random) -> bool {
@@ -91,6 +94,7 @@ impl Habits {
             acts: [vaginal, anal + f64::from(chance(6, random))],
             protected: f64::from(protected) / 100.0 + random.random_range(-0.5..0.5),
             trades: [chance(buys, random), chance(sells, random)],
+            in_detail: Person::new(name, is_male, random)?,
         })
     }
 }
@@ -121,6 +125,11 @@ pub(super) fn tell(
     let uses = if is_baseline { interview.screening(habits) } else { !interview.chance(10) };
     interview.drugs(habits, uses);
     interview.sex(habits);
+    if uses && scope.protocol.indices.is_some() {
+        for (name, value) in habits.in_detail.answers(level, interview.random) {
+            interview.say(&name, value);
+        }
+    }
     interview.hiv_test(habits.has_hiv);
     interview.say("session_minutes", 20.0 + 30.0 * level);
     if interview.chance(4) {

@@ -22,6 +22,15 @@ pub static BUILT_IN: &[BuiltIn] = &[
         files: &[("dictionary.csv", include_str!("../../protocols/outreach/dictionary.csv"))],
     },
     BuiltIn {
+        name: "outreach-full",
+        title: "Outreach trial, with the full interview for building a typology",
+        study: include_str!("../../protocols/outreach-full/study.toml"),
+        files: &[
+            ("dictionary.csv", include_str!("../../protocols/outreach-full/dictionary.csv")),
+            ("indices.toml", include_str!("../../protocols/outreach-full/indices.toml")),
+        ],
+    },
+    BuiltIn {
         name: "msm",
         title: "Cohort of men who have sex with men, with risk scores",
         study: include_str!("../../protocols/msm/study.toml"),

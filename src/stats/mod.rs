@@ -1,6 +1,7 @@
 //! Numerics over slices, one method a file.
 
 pub mod anova;
+pub mod assignment;
 pub mod calibration;
 pub mod change;
 pub mod confounding;

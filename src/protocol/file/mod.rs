@@ -29,7 +29,7 @@ const STUDY: &str = "study.toml";
 /// A name in `study.toml`, which knows where it stands.
 type Name = Spanned<String>;
 
-pub(super) fn read_toml<T: DeserializeOwned>(file: &str, text: &str) -> Result<T> {
+pub fn read_toml<T: DeserializeOwned>(file: &str, text: &str) -> Result<T> {
     toml::from_str(text).map_err(|error| {
         let message = printable(error.message())
             .replace("unknown field", "unknown key")

@@ -1,0 +1,235 @@
+//! One interview's items, prepared as in the paper's section 3.4: skips to zero, and medians for the gaps.
+
+use anyhow::Result;
+
+use super::declaration::{Declaration, Item};
+use crate::analysis::sample::refuse_huge;
+use crate::protocol::{Classifier, ItemKind, Within};
+use crate::stats::matrix::{Grouping, gather};
+use crate::stats::summary::median;
+use crate::table::{DataTable, Levels};
+
+/// With fewer valid answers than this, a gap takes the value that means no risk.
+const FEWEST_DONORS: usize = 20;
+
+pub struct Answers {
+    /// Which of the source's rows these are: those with at most a quarter of their items missing.
+    pub rows: Vec<usize>,
+    /// One for each item, with no gaps. An item that the interview does not ask is NaN throughout.
+    pub columns: Vec<Vec<f64>>,
+    pub filled: Vec<Filled>,
+    /// For each of the source's rows, whom they had sex with.
+    pub pattern: Levels,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Filled {
+    pub skipped: usize,
+    pub out_of_range: usize,
+    /// How many gaps took which value, and whose median it was, if anyone's.
+    pub gaps: Vec<(usize, f64, Option<String>)>,
+}
+
+impl Filled {
+    pub fn count(&self) -> usize {
+        self.gaps.iter().map(|gap| gap.0).sum()
+    }
+}
+
+/// The people who share a median.
+struct Classes {
+    names: Vec<String>,
+    of_row: Vec<usize>,
+}
+
+impl Classes {
+    /// Each row takes the first of these that it has a level in. The rest are class 0, and draw on everyone.
+    fn new(rows: usize, narrowest_first: &[&Levels]) -> Self {
+        let mut classes = Self { names: vec!["everyone".into()], of_row: vec![0; rows] };
+        for levels in narrowest_first.iter().rev() {
+            let offset = classes.names.len();
+            classes.names.extend(levels.names.iter().map(|name| name.to_string()));
+            let each = classes.of_row.iter_mut().zip(&levels.codes);
+            each.for_each(|(class, code)| *class = code.map_or(*class, |code| offset + code as usize));
+        }
+        classes
+    }
+}
+
+impl Answers {
+    /// `column` gives the table's name for an item at this interview, or nothing if it is not asked.
+    pub fn prepare(
+        declared: &Declaration,
+        data: &DataTable,
+        sex: &Levels,
+        column: impl Fn(&str) -> Option<String>,
+    ) -> Result<Self> {
+        let [_, women, men] = Classifier::PATTERN;
+        let names: Vec<Option<String>> =
+            declared.items.iter().map(|item| item.ratio_of.is_none().then(|| column(&item.name))?).collect();
+        let count = data.row_count();
+        let read = |name: &Option<String>| match name {
+            Some(name) => refuse_huge(data, name).and_then(|()| Ok(data.numbers(name)?.to_vec())),
+            None => Ok(vec![f64::NAN; count]),
+        };
+
+        let mut columns = names.iter().map(read).collect::<Result<Vec<_>>>()?;
+        let asked: Vec<usize> = (0..names.len()).filter(|&item| names[item].is_some()).collect();
+        let mut filled = vec![Filled::default(); names.len()];
+        for &item in &asked {
+            let (earlier, own) = columns.split_at_mut(item);
+            check(&declared.items[item], &mut own[0], earlier, &mut filled[item]);
+        }
+        let partners =
+            |name| declared.item(name).map_or_else(|| read(&column(name)), |item| Ok(columns[item].clone()));
+        let pattern = pattern(sex, &partners(women)?, &partners(men)?);
+        let classes =
+            [Classes::new(count, &[]), Classes::new(count, &[sex]), Classes::new(count, &[&pattern, sex])];
+        let classes_of = |item: usize| &classes[declared.items[item].within as usize];
+
+        // Checked again, as each new 0 may explain later blanks.
+        let mut gaps = vec![0; count];
+        for &item in &asked {
+            if declared.items[item].within == Within::Pattern {
+                skip_where_nobody_answered(&mut columns[item], &pattern, &mut filled[item]);
+            }
+            let (earlier, own) = columns.split_at_mut(item);
+            check(&declared.items[item], &mut own[0], earlier, &mut filled[item]);
+            gaps.iter_mut().zip(&own[0]).for_each(|(gaps, value)| *gaps += usize::from(value.is_nan()));
+        }
+        let rows: Vec<usize> = (0..count).filter(|&row| 4 * gaps[row] <= asked.len()).collect();
+        columns.iter_mut().for_each(|column| *column = gather(column, &rows));
+        for (index, item) in declared.items.iter().enumerate() {
+            let (earlier, own) = columns.split_at_mut(index);
+            if let Some((protected, acts)) = item.ratio_of {
+                // No sex is the best protection.
+                let ratio =
+                    |(protected, &acts): (&f64, &f64)| if acts == 0.0 { 1.0 } else { protected / acts };
+                own[0] = earlier[protected].iter().zip(&earlier[acts]).map(ratio).collect();
+            } else if names[index].is_some() {
+                let classes = classes_of(index);
+                fill(
+                    item,
+                    &mut own[0],
+                    earlier,
+                    &gather(&classes.of_row, &rows),
+                    &classes.names,
+                    &mut filled[index],
+                );
+            }
+        }
+        Ok(Self { rows, columns, filled, pattern })
+    }
+}
+
+/// Blanks out what is out of range, and reads a blank as 0 where the question would not have been asked.
+fn check(item: &Item, values: &mut [f64], earlier: &[Vec<f64>], filled: &mut Filled) {
+    for (row, value) in values.iter_mut().enumerate() {
+        if !value.is_nan() {
+            let is_over = item.at_most.is_some_and(|most| *value > earlier[most][row]);
+            *value = item.kind.accept(*value).filter(|_| !is_over).unwrap_or(f64::NAN);
+            filled.out_of_range += usize::from(value.is_nan());
+        } else if item.after.iter().any(|&gate| earlier[gate][row] == 0.0) {
+            (*value, filled.skipped) = (0.0, filled.skipped + 1);
+        }
+    }
+}
+
+/// A question that nobody of one sexual pattern answered is about something that they cannot do.
+fn skip_where_nobody_answered(values: &mut [f64], pattern: &Levels, filled: &mut Filled) {
+    for (_, rows) in pattern.split(0..pattern.codes.len()) {
+        if rows.iter().all(|&row| values[row].is_nan()) {
+            rows.iter().for_each(|&row| values[row] = 0.0);
+            filled.skipped += rows.len();
+        }
+    }
+}
+
+fn fill(
+    item: &Item,
+    values: &mut [f64],
+    earlier: &[Vec<f64>],
+    class_of: &[usize],
+    classes: &[String],
+    filled: &mut Filled,
+) {
+    let gaps: Vec<usize> = (0..values.len()).filter(|&row| values[row].is_nan()).collect();
+    let needy = Grouping::new(gather(class_of, &gaps));
+    let median_in = |class: usize| {
+        let donors = values
+            .iter()
+            .zip(class_of)
+            .filter(|&(value, &own)| !value.is_nan() && (class == 0 || own == class));
+        let donors: Vec<f64> = donors.map(|(&value, _)| value).collect();
+        let is_enough = donors.len() >= FEWEST_DONORS || item.kind == ItemKind::Number && !donors.is_empty();
+        is_enough.then(|| median(&donors))
+    };
+    let stand_ins: Vec<Option<f64>> = needy.codes.iter().map(|&class| median_in(class)).collect();
+    let no_risk = f64::from(item.kind == ItemKind::Ratio);
+    for (&row, &class) in gaps.iter().zip(&needy.of_row) {
+        let is_skipped = item.after.iter().any(|&gate| earlier[gate][row] == 0.0);
+        let most =
+            if is_skipped { 0.0 } else { item.at_most.map_or(f64::INFINITY, |most| earlier[most][row]) };
+        values[row] = stand_ins[class].unwrap_or(no_risk).min(most);
+    }
+    let each = needy.sizes.iter().zip(&stand_ins).zip(&needy.codes);
+    filled.gaps = each
+        .map(|((&n, value), &class)| (n, value.unwrap_or(no_risk), value.map(|_| classes[class].clone())))
+        .collect();
+}
+
+fn pattern(sex: &Levels, women: &[f64], men: &[f64]) -> Levels {
+    let named = |sex| ["women", "men", "both"].map(|partners| format!("{sex}, with {partners}").into());
+    let code = |(row, (&women, &men)): (usize, (&f64, &f64))| match u32::from(women > 0.0)
+        + 2 * u32::from(men > 0.0)
+    {
+        _ if women.is_nan() || men.is_nan() => None,
+        0 => Some(0),
+        partners => Some(3 * sex.codes.get(row).copied()?? + partners),
+    };
+    let names = std::iter::once("celibate".into()).chain(sex.names.iter().flat_map(named)).collect();
+    Levels { names, codes: women.iter().zip(men).enumerate().map(code).collect() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::table::{FileSource, Sheet, Source, Want};
+
+    const DECLARED: &str = r#"
+        format = 1
+        items = [
+          { names = ["days", "a", "b", "c"], kind = "days" },
+          { names = ["times"], kind = "count", after = ["days"] },
+          { names = ["acts"], kind = "count", within = "pattern" },
+        ]
+        practices = [{ label = "Sex", acts = "acts", protected = "safe", ratio = "ratio" }]
+        indices = [{ name = "I", items = ["days", "times", "ratio"] }]
+    "#;
+
+    #[test]
+    fn skips_gaps_and_ratios_follow_the_paper() {
+        let mut text = "sex,sex_women,sex_men,days,a,b,c,times,acts,safe\n".to_string();
+        text += "m,1,0,0,1,1,1,,,2\nm,1,1,5,1,1,1,9,,0\nf,0,1,45,1,1,1,9,,\nm,1,0,,,,,,8,2\nm,1,1,5,1,1,1,9,30,0\n";
+        text += &"m,1,0,5,1,1,1,9,8,2\n".repeat(20);
+        let source = FileSource::new(Sheet::from_bytes("file", text).unwrap()).unwrap();
+        let declared = Declaration::parse("indices", DECLARED).unwrap();
+        let names = source.names();
+        let wanted = names.iter().map(|name| (name.as_str(), Want::Either));
+        let data = source.select(&wanted.collect::<Vec<_>>()).unwrap();
+        let answers =
+            Answers::prepare(&declared, &data, data.levels("sex").unwrap(), |name| Some(name.into()))
+                .unwrap();
+        let first = |name| &answers.columns[declared.item(name).unwrap()][..3];
+        assert_eq!(answers.rows[..4], [0, 1, 2, 4], "most of row 3 is missing");
+        assert_eq!(first("times"), [0.0, 9.0, 9.0], "skipped after 0 days");
+        assert_eq!(first("days"), [0.0, 5.0, 5.0], "45 days is out of range");
+        assert_eq!(first("acts"), [8.0, 0.0, 0.0], "the pattern's median, too few donors, and never asked");
+        assert_eq!(first("ratio"), [0.25, 1.0, 1.0]);
+        let acts = &answers.filled[declared.item("acts").unwrap()];
+        assert_eq!(
+            (acts.skipped, &acts.gaps[..]),
+            (1, &[(1, 8.0, Some("m, with women".into())), (1, 0.0, None)][..])
+        );
+    }
+}

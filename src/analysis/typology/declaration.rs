@@ -1,0 +1,267 @@
+//! Which items make which indices, as an indices file declares it or as plain columns imply.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Result, bail, ensure};
+use serde::Deserialize;
+
+use crate::analysis::sample::MOST_COLUMNS;
+use crate::protocol::{Classifier, ItemKind, Within, read_toml};
+use crate::text::{quoted, suggestion};
+
+const FORMAT: u32 = 1;
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Declaration {
+    #[serde(rename = "format")]
+    _format: u32,
+    /// Columns to describe the groups by, where the source has them.
+    #[serde(default)]
+    pub describe: Vec<String>,
+    /// Other groupings to measure the typology against, likewise.
+    #[serde(default)]
+    pub against: Vec<String>,
+    #[serde(default, rename = "items")]
+    rules: Vec<Rule>,
+    #[serde(default)]
+    pub practices: Vec<Practice>,
+    pub indices: Vec<Index>,
+    #[serde(default)]
+    pub dimensions: Vec<Dimension>,
+    /// Everything that the rest names, each after whatever it depends on.
+    #[serde(skip)]
+    pub items: Vec<Item>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Rule {
+    names: Vec<String>,
+    #[serde(default)]
+    kind: ItemKind,
+    #[serde(default)]
+    within: Within,
+    #[serde(default)]
+    after: Vec<String>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Practice {
+    pub label: String,
+    pub acts: String,
+    pub protected: String,
+    pub ratio: String,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Index {
+    pub name: String,
+    #[serde(default)]
+    pub label: String,
+    #[serde(default)]
+    pub domain: String,
+    #[serde(default)]
+    pub method: Method,
+    /// Its items measure protection, so it is turned round to make higher mean riskier.
+    #[serde(default)]
+    pub reversed: bool,
+    pub items: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Method {
+    Sum,
+    /// The sum of z-scores, which gives rarer behaviours more weight.
+    #[default]
+    Z,
+    /// Z-scores weighted by their first principal component, which runs the way of the first item.
+    Factor,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Dimension {
+    pub name: String,
+    #[serde(default)]
+    pub label: String,
+    pub weights: BTreeMap<String, f64>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Item {
+    pub name: String,
+    pub kind: ItemKind,
+    pub within: Within,
+    /// It is not asked when one of these is 0.
+    pub after: Vec<usize>,
+    /// For a count of protected acts, the count of all of them.
+    pub at_most: Option<usize>,
+    /// For a ratio that is worked out and not read: its protected acts, and all its acts.
+    pub ratio_of: Option<(usize, usize)>,
+}
+
+impl Declaration {
+    pub fn paper() -> Result<Self> {
+        Self::parse("indices.toml", include_str!("../../../protocols/outreach-full/indices.toml"))
+    }
+
+    /// `file` names it in messages.
+    pub fn parse(file: &str, text: &str) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Version {
+            format: u32,
+        }
+        let Version { format } = read_toml(file, text)?;
+        ensure!(
+            format == FORMAT,
+            "{file} has format {format}, and this version of caseload reads format {FORMAT}."
+        );
+        read_toml::<Self>(file, text)?.resolved().map_err(|problem| anyhow::anyhow!("{file}: {problem}"))
+    }
+
+    /// Each column is an index of its own, reversed where higher is better.
+    pub fn of_columns<'a>(
+        columns: impl IntoIterator<Item = (&'a str, bool)>,
+        rules: Option<&Classifier>,
+    ) -> Result<Self> {
+        let index = |(name, reversed): (&str, bool)| Index {
+            name: name.into(),
+            reversed,
+            items: vec![name.into()],
+            ..Index::default()
+        };
+        let indices: Vec<Index> = columns.into_iter().map(index).collect();
+        let known = indices
+            .iter()
+            .filter_map(|index| rules.and_then(|rules| rules.items.get(rules.position(&index.name)?)));
+        let rules = known
+            .map(|item| Rule {
+                names: vec![item.name.clone()],
+                kind: item.kind,
+                within: item.within,
+                after: Vec::new(),
+            })
+            .collect();
+        Self { rules, indices, ..Self::default() }.resolved()
+    }
+
+    pub fn item(&self, name: &str) -> Option<usize> {
+        self.items.iter().position(|item| item.name.eq_ignore_ascii_case(name))
+    }
+
+    fn add(&mut self, item: Item) -> Result<usize> {
+        ensure!(
+            self.item(&item.name).is_none(),
+            "Item {} is declared twice, or after an item that is asked after it.",
+            quoted(&item.name)
+        );
+        ensure!(self.items.len() < MOST_COLUMNS, "At most {MOST_COLUMNS} items can be declared.");
+        self.items.push(item);
+        Ok(self.items.len() - 1)
+    }
+
+    /// An item that no rule mentions is any number.
+    fn mention(&mut self, name: &str) -> Result<usize> {
+        self.item(name).map_or_else(|| self.add(Item { name: name.into(), ..Item::default() }), Ok)
+    }
+
+    fn resolved(mut self) -> Result<Self> {
+        for Rule { names, kind, within, after } in std::mem::take(&mut self.rules) {
+            let after = after.iter().map(|name| self.mention(name)).collect::<Result<Vec<_>>>()?;
+            for name in names {
+                self.add(Item { name, kind, within, after: after.clone(), ..Item::default() })?;
+            }
+        }
+        let (practices, indices) = (std::mem::take(&mut self.practices), std::mem::take(&mut self.indices));
+        for practice in &practices {
+            let acts = self.mention(&practice.acts)?;
+            let item = |name: &String, kind| Item {
+                name: name.clone(),
+                kind,
+                within: Within::Pattern,
+                ..Item::default()
+            };
+            let protected = self.add(Item {
+                after: vec![acts],
+                at_most: Some(acts),
+                ..item(&practice.protected, ItemKind::Count)
+            })?;
+            self.add(Item { ratio_of: Some((protected, acts)), ..item(&practice.ratio, ItemKind::Ratio) })?;
+        }
+        ensure!((1..=MOST_COLUMNS).contains(&indices.len()), "Expected from 1 to {MOST_COLUMNS} indices.");
+        for (place, index) in indices.iter().enumerate() {
+            let name = quoted(&index.name);
+            ensure!(
+                indices[..place].iter().all(|earlier| earlier.name != index.name),
+                "Index {name} is declared twice."
+            );
+            let mut items = index.items.iter().map(|item| self.mention(item)).collect::<Result<Vec<_>>>()?;
+            items.sort_unstable();
+            ensure!(
+                !items.is_empty() && items.is_sorted_by(|a, b| a < b),
+                "Index {name} needs items, each named once."
+            );
+        }
+        for (dimension, (index, weight)) in
+            self.dimensions.iter().flat_map(|own| own.weights.iter().map(move |term| (own, term)))
+        {
+            let (dimension, known) = (quoted(&dimension.name), indices.iter().map(|index| &index.name));
+            if !known.clone().any(|name| name == index) {
+                bail!(
+                    "Dimension {dimension} names {}, which is no index. {}",
+                    quoted(index),
+                    suggestion(index, known)
+                );
+            }
+            ensure!(
+                weight.abs() < 1e6,
+                "In dimension {dimension}, the weight of {} is out of range.",
+                quoted(index)
+            );
+        }
+        Ok(Self { practices, indices, ..self })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::protocol::{Bundle, Protocol};
+
+    #[test]
+    fn the_full_interview_asks_every_item_of_the_twenty_indices() {
+        let (declared, protocol) = (
+            Declaration::paper().unwrap(),
+            Protocol::parse(&Bundle::builtin("outreach-full").unwrap()).unwrap(),
+        );
+        let reversed: Vec<&str> =
+            declared.indices.iter().filter(|index| index.reversed).map(|index| &*index.name).collect();
+        assert_eq!(reversed, ["NCI", "NRRI", "MSPPI", "FSPPI", "SRRI"]);
+        assert_eq!((declared.indices.len(), declared.dimensions.len(), declared.practices.len()), (20, 4, 8));
+        assert!(declared.items.iter().all(|item| item.kind != ItemKind::Number), "every item has a rule");
+        for name in
+            declared.items.iter().map(|item| &item.name).chain(&declared.describe).chain(&declared.against)
+        {
+            protocol.dictionary.need(name).unwrap();
+        }
+        assert_eq!(protocol.warnings, [""; 0]);
+    }
+
+    #[test]
+    fn mistakes_are_named() {
+        let index = "format = 1\n[[indices]]\nname = 'A'\nitems = ['x']\n";
+        for (text, expected) in [
+            (format!("{index}revers = true"), "line 5: unknown key"),
+            (format!("{index}[[dimensions]]\nname = 'D'\nweights = {{ B = 1 }}"), "\"B\", which is no index"),
+            (index.replace("'x'", "'x', 'X'"), "each named once"),
+            (index.replace('1', "2"), "has format 2"),
+        ] {
+            let message = Declaration::parse("mine.toml", &text).unwrap_err().to_string();
+            assert!(message.contains(expected), "{message}");
+        }
+    }
+}

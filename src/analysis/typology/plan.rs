@@ -1,0 +1,211 @@
+//! What to build the typology from, settled from the options, the protocol and the source's columns.
+
+use anyhow::{Context, Result, ensure};
+
+use super::answers::Answers;
+use super::declaration::Declaration;
+use super::model::Space;
+use crate::analysis::Input;
+use crate::analysis::sample::{list, listed};
+use crate::params::{Args, UsageError};
+use crate::protocol::{Classifier, Item, ItemKind, Protocol};
+use crate::table::{DataTable, Source, Want};
+use crate::text::quoted;
+
+pub const SITE: &str = "site";
+const RISK_GROUP: &str = "risk_group";
+
+pub struct Plan {
+    pub declared: Declaration,
+    pub space: Space,
+    pub groups: Option<u64>,
+    /// What stands before and after an item's name at follow-up.
+    follow_up: Option<(String, String)>,
+    pub describe: Vec<String>,
+    pub against: Vec<String>,
+    pub has_sites: bool,
+    pub hold_out: Option<String>,
+    pub seed: u64,
+    columns: Vec<String>,
+}
+
+fn among(columns: &[String], name: &str) -> bool {
+    columns.iter().any(|column| column.eq_ignore_ascii_case(name))
+}
+
+impl Plan {
+    pub fn new(input: &Input) -> Result<Self> {
+        let (args, columns, protocol) = (input.args, input.source()?.names(), None::<&Protocol>);
+        let declared = declaration(args, protocol, &columns)?;
+        let chosen = |option: &str, usual: Vec<&str>| -> Result<Vec<String>> {
+            let mut names: Vec<String> = Vec::new();
+            for name in if args.given(option) { listed(args, option)? } else { usual } {
+                if (args.given(option) || among(&columns, name)) && !among(&names, name) {
+                    names.push(name.into());
+                }
+            }
+            Ok(names)
+        };
+        let paper = Declaration::paper()?;
+        let usual = if declared.describe.is_empty() { &paper.describe } else { &declared.describe };
+        let space = match args.text("cluster-on") {
+            Some("dimensions") => Space::Declared,
+            Some("indices") => Space::Indices,
+            _ => Space::Factors(args.integer("factors")),
+        };
+        ensure!(
+            matches!(space, Space::Factors(_)) || !args.given("factors"),
+            UsageError("--factors applies only when clustering on factors.".into())
+        );
+        let plan = Self {
+            space,
+            groups: args.integer("groups"),
+            follow_up: follow_up(args, protocol, &declared, &columns),
+            describe: chosen("describe", usual.iter().map(String::as_str).chain([RISK_GROUP]).collect())?,
+            against: chosen(
+                "against",
+                [SITE, Classifier::PATTERN[0]]
+                    .into_iter()
+                    .chain(declared.against.iter().map(String::as_str))
+                    .chain([RISK_GROUP])
+                    .collect(),
+            )?,
+            has_sites: among(&columns, SITE),
+            hold_out: args.text("hold-out").map(Into::into),
+            seed: args.integer("seed").unwrap_or_default(),
+            declared,
+            columns,
+        };
+        if let Some(asked) = args.text("suffix").or(args.text("visit")) {
+            ensure!(plan.has_follow_up(), "None of the items has a follow-up column for {}.", quoted(asked));
+        }
+        ensure!(
+            plan.has_sites || plan.hold_out.is_none(),
+            "There is no column \"site\" to hold a site out by."
+        );
+        Ok(plan)
+    }
+
+    fn later(&self, item: &str) -> Option<String> {
+        let (before, after) = self.follow_up.as_ref()?;
+        Some(format!("{before}{item}{after}")).filter(|name| among(&self.columns, name))
+    }
+
+    fn has_follow_up(&self) -> bool {
+        self.declared.items.iter().any(|item| item.ratio_of.is_none() && self.later(&item.name).is_some())
+    }
+
+    /// The baseline, the follow-up, and the columns that describe people, in one pass over the source.
+    pub fn read(&self, source: &dyn Source) -> Result<(Answers, Option<Answers>, DataTable)> {
+        let [sex, women, men] = Classifier::PATTERN;
+        let present = |name: &str| among(&self.columns, name).then(|| name.to_string());
+        let items =
+            self.declared.items.iter().filter(|item| item.ratio_of.is_none()).map(|item| item.name.clone());
+        let mut numbers: Vec<String> = items.chain([women, men].into_iter().filter_map(present)).collect();
+        numbers.extend(numbers.iter().filter_map(|name| self.later(name)).collect::<Vec<_>>());
+        let levels: Vec<String> =
+            [SITE, sex].into_iter().filter_map(present).chain(self.against.iter().cloned()).collect();
+        let wanted = [(&numbers, Want::Numbers), (&levels, Want::Levels), (&self.describe, Want::Either)];
+        let mut data = source.select(
+            &wanted
+                .iter()
+                .flat_map(|(names, want)| names.iter().map(|name| (name.as_str(), *want)))
+                .collect::<Vec<_>>(),
+        )?;
+        // What describes people comes first, so that each column is found in the form that it was wanted in.
+        let mut context =
+            DataTable { columns: data.columns.split_off(numbers.len()), places: data.places.clone() };
+        context.columns.rotate_left(levels.len());
+        let sex = context.levels(sex).cloned().unwrap_or_default();
+        let (baseline, later) = rayon::join(
+            || Answers::prepare(&self.declared, &data, &sex, present),
+            || {
+                self.has_follow_up()
+                    .then(|| Answers::prepare(&self.declared, &data, &sex, |name| self.later(name)))
+                    .transpose()
+            },
+        );
+        Ok((baseline?, later?, context))
+    }
+}
+
+fn declaration(args: &Args, protocol: Option<&Protocol>, columns: &[String]) -> Result<Declaration> {
+    let classifier = protocol.and_then(|protocol| protocol.risk_groups.classifier());
+    let outcomes = protocol.iter().flat_map(|protocol| {
+        protocol
+            .outcomes
+            .iter()
+            .map(|outcome| (protocol.dictionary.field(outcome.field).name.as_str(), outcome.higher_is_better))
+    });
+    let is_protective = |name: &str| {
+        let mut known = outcomes
+            .clone()
+            .filter(|outcome| outcome.1)
+            .map(|outcome| outcome.0)
+            .chain(args.list("higher-is-better"));
+        known.any(|known| known.eq_ignore_ascii_case(name))
+    };
+    let of_columns = |names: Vec<&str>| {
+        Declaration::of_columns(names.into_iter().map(|name| (name, is_protective(name))), classifier)
+    };
+    if let Some(path) = args.path("indices") {
+        ensure!(!args.given("columns"), UsageError("Give --indices or --columns, not both.".into()));
+        let bytes = std::fs::read(path).with_context(|| format!("Could not read {}", path.display()))?;
+        return Declaration::parse(&path.display().to_string(), &encoding_rs::UTF_8.decode(&bytes).0);
+    }
+    if args.given("columns") {
+        return of_columns(listed(args, "columns")?);
+    }
+    if let Some(text) = protocol.and_then(|protocol| protocol.indices.as_ref()) {
+        return Declaration::parse("The protocol's indices", text);
+    }
+    let paper = Declaration::paper()?;
+    let read = paper.items.iter().filter(|item| item.ratio_of.is_none());
+    let lacking: Vec<&String> =
+        read.clone().map(|item| &item.name).filter(|name| !among(columns, name)).collect();
+    if lacking.is_empty() {
+        return Ok(paper);
+    }
+    let erg8 = Classifier::erg8()?;
+    let short = classifier
+        .into_iter()
+        .chain([&erg8])
+        .find(|short| short.items.iter().all(|item| among(columns, &item.name)));
+    if let Some(short) = short {
+        let item = |item: &Item| item.kind == ItemKind::Ratio || is_protective(&item.name);
+        return Declaration::of_columns(
+            short.items.iter().map(|own| (own.name.as_str(), item(own))),
+            Some(short),
+        );
+    }
+    if outcomes.clone().next().is_some() {
+        return of_columns(outcomes.clone().map(|outcome| outcome.0).collect());
+    }
+    let nearly = if 2 * lacking.len() < read.count() {
+        format!(" For the paper's indices, it lacks {}.", list(&lacking))
+    } else {
+        String::new()
+    };
+    Err(UsageError(format!("Say what to build the groups from: columns with --columns, or a file of indices with --indices.{nearly}")).into())
+}
+
+/// A study's first follow-up, or the first visit that a file's columns name, as in `m6.days`.
+fn follow_up(
+    args: &Args,
+    protocol: Option<&Protocol>,
+    declared: &Declaration,
+    columns: &[String],
+) -> Option<(String, String)> {
+    if let Some(suffix) = args.text("suffix") {
+        return Some((String::new(), suffix.into()));
+    }
+    let visits = columns.iter().filter_map(|column| column.split_once('.'));
+    let visit = match (args.text("visit"), protocol) {
+        (Some(visit), _) => {
+            protocol.and_then(|protocol| protocol.find_visit(visit)).map_or(visit, |visit| &visit.name)
+        }
+        (None, Some(protocol)) => &protocol.outcome_visit()?.name,
+        (None, None) => visits.into_iter().find(|(_, item)| declared.item(item).is_some())?.0,
+    };
+    Some((format!("{visit}."), String::new()))
+}
