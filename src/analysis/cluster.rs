@@ -159,6 +159,12 @@ impl Clustering {
              kept if its distance from the next is 1 SD or more. Nobody is trimmed. {}",
             self.why
         ));
+        if self.tree.has_ties() {
+            report.note(
+                "Many people are equally far apart, as happens with whole numbers. Ties go to the earlier rows, so \
+                 another order of rows, or another program, may give a different tree that is as good.",
+            );
+        }
     }
 }
 

@@ -4,8 +4,6 @@ use super::matrix::{Cholesky, Matrix, Singular, dot, eigen};
 use crate::job::Job;
 
 const MOST_ROUNDS: usize = 5000;
-/// Plain rounds can swing between two states for ever. Half steps after this many end at the same solutions.
-const FULL_STEPS: usize = 300;
 const SETTLED: f64 = 1e-8;
 
 #[derive(Clone, Debug)]
@@ -36,7 +34,7 @@ impl Factors {
         let columns = 0..correlation.ncols();
         let mut shared: Vec<f64> = columns.clone().map(|i| 1.0 - 1.0 / inverse[(i, i)]).collect();
         let mut moves = Vec::new();
-        for round in 0..MOST_ROUNDS {
+        for _ in 0..MOST_ROUNDS {
             job.check().map_err(|_| Failure::Cancelled)?;
             if let Some(column) = shared.iter().position(|&share| share < 1e-10) {
                 return Err(Failure::Unrelated(column));
@@ -45,13 +43,8 @@ impl Factors {
             let found: Vec<f64> =
                 columns.clone().map(|i| loadings.iter().map(|factor| factor[i].powi(2)).sum()).collect();
             moves = shared.iter().zip(&found).map(|(old, new)| (old - new.min(1.0)).abs()).collect();
-            let is_settled = moves.iter().all(|&moved| moved < SETTLED);
-            let kept = if round < FULL_STEPS || is_settled { 0.0 } else { 0.5 };
-            shared
-                .iter_mut()
-                .zip(&found)
-                .for_each(|(old, new)| *old = kept * *old + (1.0 - kept) * new.min(1.0));
-            if is_settled {
+            shared = found.iter().map(|share| share.min(1.0)).collect();
+            if moves.iter().all(|&moved| moved < SETTLED) {
                 let scale = |loadings: &mut [Vec<f64>], by: &[f64], power: f64| {
                     let each = loadings.iter_mut().flat_map(|factor| factor.iter_mut().zip(by));
                     each.for_each(|(loading, share)| *loading *= share.powf(power));

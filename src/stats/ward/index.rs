@@ -186,7 +186,10 @@ fn arrange(order: &mut [(f32, u32)], points: &[f32], dimensions: usize) {
     order.iter_mut().for_each(|(key, member)| *key = point(*member)[widest]);
 
     let unit = WIDTH.pow((order.len() - 1).ilog(WIDTH));
-    let middle = order.len().div_ceil(unit) / 2 * unit;
+    // At the mean, not the median: most answers are 0, and a cut among the zeros would part nothing.
+    let mean = order.iter().map(|&(key, _)| f64::from(key)).sum::<f64>() / order.len() as f64;
+    let below = order.iter().filter(|&&(key, _)| f64::from(key) < mean).count();
+    let middle = ((below + unit / 2) / unit).clamp(1, order.len().div_ceil(unit) - 1) * unit;
     order.select_nth_unstable_by(middle, |a, b| a.0.total_cmp(&b.0));
     let (left, right) = order.split_at_mut(middle);
     if middle < 1024 {

@@ -58,6 +58,12 @@ impl Tree {
         &self.merges[self.rows.saturating_sub(groups.max(1))..]
     }
 
+    /// Whether over 1% of the merges of different rows tie with another, so that other trees may be as good.
+    pub fn has_ties(&self) -> bool {
+        let is_tie = |pair: &[Merge]| pair[0].height > 0.0 && pair[0].height == pair[1].height;
+        100 * self.merges.windows(2).filter(|pair| is_tie(pair)).count() > self.distinct_rows
+    }
+
     /// Each row's group, numbered from 0 with the largest first.
     pub fn cut(&self, groups: usize) -> Vec<usize> {
         let mut first: Vec<usize> = (0..self.rows).collect();

@@ -7,7 +7,7 @@ use pulp::Simd;
 
 use super::NOBODY;
 use super::clusters::Clusters;
-use super::index::{Index, Lanes, Level, WIDTH};
+use super::index::{Index, Level, WIDTH};
 
 const LONGEST: usize = 10;
 
@@ -58,101 +58,144 @@ impl pulp::WithSimd for Search<'_> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> Vec<Shortlist> {
-        let (mut found, mut point) = (Vec::with_capacity(self.batch.len()), Vec::new());
-        let mut path = vec![Children::default(); self.index.levels.len()];
-        for &cluster in self.batch {
-            found.push(self.shortlist(simd, cluster, &mut point, &mut path));
+        // Neighbours search much the same nodes, so they go together and fetch each node once.
+        let party = self.index.dimensions.min(16);
+        let mut seekers = vec![Seeker::default(); party];
+        let step = Step { keys: vec![[0; WIDTH]; party], ..Step::default() };
+        let (mut path, mut found) =
+            (vec![step; self.index.levels.len()], Vec::with_capacity(self.batch.len()));
+        for clusters in self.batch.chunks(party) {
+            let seekers = &mut seekers[..clusters.len()];
+            seekers.iter_mut().zip(clusters).for_each(|(seeker, &cluster)| seeker.start(cluster, self.index));
+            self.search(simd, seekers, &mut path);
+            found.extend(seekers.iter().map(Seeker::shortlist));
         }
         found
     }
 }
 
-/// A node's children, to be taken cheapest first.
+/// For each child of a node, the least that it can cost as a float's bits, with its lane in the last of them.
+type Keys = [u32; WIDTH];
+const LANE_BITS: u32 = WIDTH as u32 - 1;
+
+/// The lowest key from `from` on, if it is within the limit.
+///
+/// Lower keys wrap round to the top, where the NaNs of empty children also sort.
+#[inline(always)]
+fn take(keys: &Keys, from: &mut u32, limit: u32) -> Option<usize> {
+    let key =
+        keys.iter().fold(u32::MAX, |least, key| least.min(key.wrapping_sub(*from))).saturating_add(*from);
+    *from = key.wrapping_add(1);
+    (key <= limit).then_some((key & LANE_BITS) as usize)
+}
+
+/// One cluster's search.
 #[derive(Clone, Default)]
-struct Children {
+struct Seeker {
+    from: u32,
+    point: Vec<f32>,
+    lightness: f32,
+    slack: f32,
+    /// The nearest so far, in order.
+    ranks: Vec<Rank>,
+    /// The highest key that could still join them.
+    limit: u32,
+}
+
+/// A node on the way down, whose children are taken cheapest first.
+#[derive(Clone, Default)]
+struct Step {
     node: usize,
-    /// The least that each can cost, as a float's bits, with its lane in the last of them.
-    keys: [u32; WIDTH],
+    /// For each seeker, and the lowest of them.
+    keys: Vec<Keys>,
+    lowest: Keys,
     taken_below: u32,
 }
 
-impl Children {
+impl Seeker {
+    fn start(&mut self, from: u32, index: &Index) {
+        let (place, leaves) = (index.place_of[from as usize] as usize, &index.levels[0]);
+        let axes = &leaves.low[place / WIDTH * index.dimensions..][..index.dimensions];
+        self.point.clear();
+        self.point.extend(axes.iter().map(|lanes| lanes[place % WIDTH]));
+        self.lightness = leaves.lightness[place / WIDTH][place % WIDTH];
+        // Rounding the coordinates moves a distance by at most 2⁻²³ of the point's length.
+        self.slack = self.point.iter().map(|value| value * value).sum::<f32>() * 4e-11 + 1e-25;
+        self.ranks.clear();
+        self.ranks.resize((index.dimensions / 2 + 1).min(LONGEST), (f64::INFINITY, NOBODY));
+        (self.from, self.limit) = (from, f32::INFINITY.to_bits() | LANE_BITS);
+    }
+
     #[inline(always)]
-    fn open(&mut self, node: usize, floors: Lanes) {
-        (self.node, self.taken_below) = (node, 0);
-        for (lane, (key, floor)) in self.keys.iter_mut().zip(floors).enumerate() {
-            *key = floor.to_bits() & !(WIDTH as u32 - 1) | lane as u32;
+    fn consider(&mut self, other: u32, clusters: &Clusters, margin: f64) {
+        let (rank, last) = ((clusters.cost(self.from, other), other), self.ranks.len() - 1);
+        if other != self.from && rank < self.ranks[last] {
+            let mut at = last;
+            while at > 0 && rank < self.ranks[at - 1] {
+                self.ranks[at] = self.ranks[at - 1];
+                at -= 1;
+            }
+            self.ranks[at] = rank;
+            self.limit = ((self.ranks[last].0 * margin) as f32).to_bits() | LANE_BITS;
         }
     }
 
-    /// Those already taken wrap round to the top, where the empty ones' NaNs also sort.
-    #[inline(always)]
-    fn take(&mut self, limit: f32) -> Option<usize> {
-        let least =
-            self.keys.iter().fold(u32::MAX, |least, key| least.min(key.wrapping_sub(self.taken_below)));
-        let key = least.saturating_add(self.taken_below);
-        self.taken_below = key.wrapping_add(1);
-        (key <= limit.to_bits() | (WIDTH as u32 - 1)).then_some(self.node * WIDTH + key as usize % WIDTH)
+    fn shortlist(&self) -> Shortlist {
+        let clusters = std::array::from_fn(|place| self.ranks.get(place).map_or(NOBODY, |rank| rank.1));
+        Shortlist { clusters, bar: self.ranks[self.ranks.len() - 1] }
     }
 }
 
 impl Search<'_> {
     #[inline(always)]
-    fn shortlist<S: Simd>(
-        &self,
-        simd: S,
-        from: u32,
-        point: &mut Vec<f32>,
-        path: &mut [Children],
-    ) -> Shortlist {
-        let Index { dimensions, scale, ref levels, ref cluster_at, ref place_of, .. } = *self.index;
-        let place = place_of[from as usize] as usize;
-        point.clear();
-        point.extend(
-            levels[0].low[place / WIDTH * dimensions..][..dimensions].iter().map(|at| at[place % WIDTH]),
-        );
-        let lightness = levels[0].lightness[place / WIDTH][place % WIDTH];
-        // Rounding the coordinates moves a distance by at most 2⁻²³ of the point's length.
-        let slack = point.iter().map(|value| value * value).sum::<f32>() * 4e-11 + 1e-25;
+    fn search<S: Simd>(&self, simd: S, seekers: &mut [Seeker], path: &mut [Step]) {
+        let Index { dimensions, scale, ref levels, ref cluster_at, .. } = *self.index;
         let margin = scale * scale * (1.002 + 2e-7 * dimensions as f64);
-
-        let last = (dimensions / 2).min(LONGEST - 1);
-        let (mut ranks, mut limit) = ([(f64::INFINITY, NOBODY); LONGEST], f32::INFINITY);
-        let mut level = levels.len() - 1;
-        path[level].open(0, floors(simd, &levels[level], 0, point, lightness, slack));
-        while level < levels.len() {
-            match path[level].take(limit) {
-                None => level += 1,
-                Some(child) if level > 0 => {
-                    level -= 1;
-                    path[level].open(child, floors(simd, &levels[level], child, point, lightness, slack));
+        let (mut level, mut node, mut lane) = (levels.len() - 1, 0, 0);
+        loop {
+            let (step, above) = path[level..].split_at_mut(1);
+            let step = &mut step[0];
+            (step.node, step.lowest, step.taken_below) = (node, [u32::MAX; WIDTH], 0);
+            for (number, seeker) in seekers.iter_mut().enumerate() {
+                if above.first().is_some_and(|above| above.keys[number][lane] > seeker.limit) {
+                    if level > 0 {
+                        step.keys[number] = [u32::MAX; WIDTH];
+                    }
+                    continue;
                 }
-                Some(child) if child == place => {}
-                Some(child) => {
-                    let rank = (self.clusters.cost(from, cluster_at[child]), cluster_at[child]);
-                    if rank < ranks[last] {
-                        let mut at = last;
-                        while at > 0 && rank < ranks[at - 1] {
-                            ranks[at] = ranks[at - 1];
-                            at -= 1;
-                        }
-                        ranks[at] = rank;
-                        limit = (ranks[last].0 * margin) as f32;
+                let keys = keys(simd, &levels[level], node, seeker);
+                if level > 0 {
+                    step.lowest.iter_mut().zip(keys).for_each(|(lowest, key)| *lowest = key.min(*lowest));
+                    step.keys[number] = keys;
+                } else {
+                    let mut taken_below = 0;
+                    while let Some(lane) = take(&keys, &mut taken_below, seeker.limit) {
+                        seeker.consider(cluster_at[node * WIDTH + lane], self.clusters, margin);
                     }
                 }
             }
+
+            let limit = seekers.iter().fold(0, |limit, seeker| seeker.limit.max(limit));
+            level = level.max(1);
+            loop {
+                let Some(step) = path.get_mut(level) else { return };
+                if let Some(next) = take(&step.lowest, &mut step.taken_below, limit) {
+                    (level, node, lane) = (level - 1, step.node * WIDTH + next, next);
+                    break;
+                }
+                level += 1;
+            }
         }
-        Shortlist { clusters: ranks.map(|(_, cluster)| cluster), bar: ranks[last] }
     }
 }
 
-/// For each child of a node, the least that merging with anything in it can cost.
 #[inline(always)]
-fn floors<S: Simd>(simd: S, level: &Level, node: usize, point: &[f32], lightness: f32, slack: f32) -> Lanes {
+fn keys<S: Simd>(simd: S, level: &Level, node: usize, seeker: &Seeker) -> Keys {
+    let Seeker { ref point, lightness, slack, .. } = *seeker;
     let axes = node * point.len()..(node + 1) * point.len();
     let zero = simd.splat_f32s(0.0);
-    let mut floors = [-slack; WIDTH];
-    let sums = S::as_mut_simd_f32s(&mut floors).0;
+    let mut squares = [-slack; WIDTH];
+    let sums = S::as_mut_simd_f32s(&mut squares).0;
     if level.high.is_empty() {
         for (values, &at) in level.low[axes].iter().zip(point) {
             for (sum, &value) in sums.iter_mut().zip(S::as_simd_f32s(values).0) {
@@ -171,8 +214,13 @@ fn floors<S: Simd>(simd: S, level: &Level, node: usize, point: &[f32], lightness
             }
         }
     }
-    for (sum, &theirs) in sums.iter_mut().zip(S::as_simd_f32s(&level.lightness[node]).0) {
-        *sum = simd.div_f32s(simd.max_f32s(*sum, zero), simd.add_f32s(theirs, simd.splat_f32s(lightness)));
+    let mut keys: Keys = std::array::from_fn(|lane| lane as u32);
+    let each = S::as_mut_simd_u32s(&mut keys).0.iter_mut().zip(sums);
+    for ((key, sum), &theirs) in each.zip(S::as_simd_f32s(&level.lightness[node]).0) {
+        let floor =
+            simd.div_f32s(simd.max_f32s(*sum, zero), simd.add_f32s(theirs, simd.splat_f32s(lightness)));
+        *key =
+            simd.or_u32s(*key, simd.and_u32s(simd.transmute_u32s_f32s(floor), simd.splat_u32s(!LANE_BITS)));
     }
-    floors
+    keys
 }

@@ -1,0 +1,164 @@
+//! Comparing arms, and each step from a study's answers to a classifier of its own.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::process::{Command, Output};
+
+use serde_json::Value;
+
+fn run(folder: &Path, command: &str) -> Output {
+    let mut program = Command::new(env!("CARGO_BIN_EXE_caseload"));
+    program.args(command.split(' ')).args(["--format", "json"]).current_dir(folder);
+    program
+        .env("CASELOAD_USER", "ana")
+        .env("CASELOAD_PASSPHRASE", "a long enough passphrase")
+        .output()
+        .unwrap()
+}
+
+fn tables(folder: &Path, command: &str) -> Value {
+    let output = run(folder, command);
+    assert!(output.status.success(), "{command}: {}", String::from_utf8_lossy(&output.stderr));
+    serde_json::from_slice(&output.stdout).unwrap()
+}
+
+fn folder_with(people: &str) -> tempfile::TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("people.csv"), people).unwrap();
+    folder
+}
+
+fn rows<'a>(tables: &'a Value, name: &str) -> &'a [Value] {
+    tables[name].as_array().unwrap()
+}
+
+/// The first row with these values.
+fn find<'a>(tables: &'a Value, name: &str, wanted: &[(&str, &str)]) -> &'a Value {
+    rows(tables, name).iter().find(|row| wanted.iter().all(|&(column, value)| row[column] == value)).unwrap()
+}
+
+#[track_caller]
+fn assert_near(row: &Value, expected: &[(&str, f64)]) {
+    for &(column, value) in expected {
+        assert!((row[column].as_f64().unwrap() - value).abs() < 1e-7, "{column} is not {value} in {row}");
+    }
+}
+
+/// R: `i <- 1:90; arm <- i %% 3; g <- i %% 2; s <- (i %/% 7) %% 4; pre <- (i * 7) %% 13`,
+/// `post <- pre + (i * i) %% 11 - 4 * (arm == 1) * g; post[i %% 11 == 0] <- NA; yes <- as.numeric(post > 9)`
+fn trial() -> tempfile::TempDir {
+    let line = |i: i32| {
+        let (arm, g, pre) = (i % 3, i % 2, i * 7 % 13);
+        let post = pre + i * i % 11 - 4 * i32::from(arm == 1) * g;
+        let later = if i % 11 == 0 { ",".into() } else { format!("{post},{}", u8::from(post > 9)) };
+        format!(
+            "{},g{g},{},{pre},{later},1,{}\n",
+            ["usual", "brief", "long"][arm as usize],
+            i / 7 % 4,
+            2 * pre + 1
+        )
+    };
+    folder_with(&format!("arm,g,s,pre,post,yes,same,double\n{}", (1..=90).map(line).collect::<String>()))
+}
+
+/// R, with `car::hccm(fit, "hc3")`: `lm(post ~ pre + factor(s) + factor(arm))`, and `car::linearHypothesis` on
+/// the arm-by-group terms of `lm(post ~ g * (pre + factor(s) + factor(arm)))`.
+#[test]
+fn three_arms_are_compared_within_strata_and_groups() {
+    let command =
+        "analyze compare people.csv --pre pre --post post --arm arm --reference Usual --by g --strata s";
+    let found = tables(trial().path(), command);
+    let overall = find(&found, "contrasts", &[("group", "all"), ("arm", "brief")]);
+    assert_near(
+        overall,
+        &[("n", 82.0), ("difference", -2.109442094), ("high", -0.370739670), ("p", 0.018085690)],
+    );
+    assert_near(&found["interaction"][0], &[("df", 2.0), ("statistic", 2.414411916), ("p", 0.097048976)]);
+    assert_near(
+        find(&found, "missing", &[("group", "all"), ("arm", "brief")]),
+        &[("n", 30.0), ("missing", 3.0)],
+    );
+
+    // Shifting the missing tenth by the tipping point brings the interval's nearer end to 0.
+    let tipping = find(&found, "tipping", &[("group", "all"), ("missing_in", "brief")]);
+    assert_near(tipping, &[("shift", -10.0 * overall["high"].as_f64().unwrap())]);
+    assert_eq!(tipping["significance"], "lost");
+}
+
+/// R: `lm(yes ~ factor(arm))`, which is the difference between the arms' shares.
+#[test]
+fn a_yes_or_no_needs_no_baseline_and_gets_a_risk_difference() {
+    let found = tables(trial().path(), "analyze compare people.csv --post yes --arm arm --reference usual");
+    let contrast = find(&found, "contrasts", &[("arm", "brief"), ("measure", "risk")]);
+    assert_near(contrast, &[("difference", -0.162698413)]);
+}
+
+#[test]
+fn what_cannot_be_computed_is_refused_by_name() {
+    let (folder, few) = (trial(), folder_with("a,b,c,g\n1,2,,x\n2,1,,y\n3,5,1,x\n"));
+    for (folder, command, expected) in [
+        (&folder, "reliability people.csv --columns pre,same", "same value in \"same\""),
+        (&folder, "cluster people.csv --columns pre,same --groups 2 --standardize", "same value in \"same\""),
+        (&folder, "cluster people.csv --columns yes --groups 3", "2 different rows in \"yes\""),
+        (
+            &folder,
+            "factors people.csv --columns pre,post,double",
+            "\"double\" can be worked out exactly from \"pre\"",
+        ),
+        (&folder, "explain people.csv --columns pre,double --by g", "\"double\" can be worked out"),
+        (&folder, "discriminant people.csv --columns pre,s --by s", "\"s\" is constant"),
+        (
+            &folder,
+            "compare people.csv --pre pre --post post --arm arm --reference usal",
+            "Did you mean \"usual\"",
+        ),
+        (&folder, "typology people.csv", "--columns"),
+        (&folder, "typology people.csv --columns same", "same value in \"same\""),
+        (&few, "reliability people.csv --columns a,b,c", "\"c\" is missing most often"),
+        (&few, "typology people.csv --columns a,b", "Too few people"),
+    ] {
+        let output = run(folder.path(), &format!("analyze {command}"));
+        let message = String::from_utf8_lossy(&output.stderr).replace('\n', " ");
+        assert!(
+            matches!(output.status.code(), Some(1 | 2)) && message.contains(expected),
+            "{command}: {message}"
+        );
+    }
+}
+
+#[test]
+fn the_chain_recovers_planted_groups_down_to_three_in_a_thousand() {
+    let people = caseload::demo::cohort(2000, 1);
+    let found = tables(folder_with(&people).path(), "analyze typology people.csv --members --hold-out F");
+    assert_eq!(
+        (rows(&found, "indices").len(), rows(&found, "dimensions").len(), rows(&found, "groups").len()),
+        (20, 4, 8)
+    );
+    assert!(rows(&found, "declared_dimensions").iter().all(|row| row["r"].as_f64().unwrap() > 0.9));
+
+    let mut by_planted: HashMap<&str, Vec<&Value>> = HashMap::new();
+    for (line, member) in people.lines().skip(1).zip(rows(&found, "members")) {
+        by_planted.entry(line.split(',').nth(1).unwrap()).or_default().push(&member["group"]);
+    }
+    assert_eq!(by_planted["HPRT2"].len(), 6);
+    for (planted, assigned) in by_planted {
+        let shared = |group: &Value| assigned.iter().filter(|&&own| own == &group["group"]).count() as f64;
+        let matches =
+            |group: &Value| shared(group) >= 0.95 * group["n"].as_f64().unwrap().max(assigned.len() as f64);
+        assert!(rows(&found, "groups").iter().any(matches), "{planted} was not recovered");
+    }
+
+    let number = |row: &Value, column: &str| row[column].as_f64().unwrap();
+    assert!(number(&found["agreement"][0], "loo_kappa") > 0.9);
+    assert!(
+        number(find(&found, "replication", &[("measure", "agreement with the typology")]), "held_out") > 0.9
+    );
+    let joint = find(&found, "alternatives", &[("wave", "follow-up"), ("measure", "joint")]);
+    assert!(
+        ["site", "sex", "sexual_pattern"]
+            .iter()
+            .all(|rival| number(joint, "typology") > number(joint, rival))
+    );
+    let kind = |site| &find(&found, "case_mix", &[("site", site)])["kind"];
+    assert!(kind("A") == kind("B") && kind("A") != kind("F"));
+}
