@@ -103,8 +103,9 @@ impl Answers {
             let (earlier, own) = columns.split_at_mut(index);
             if let Some((protected, acts)) = item.ratio_of {
                 // No sex is the best protection.
-                let ratio =
-                    |(protected, &acts): (&f64, &f64)| if acts == 0.0 { 1.0 } else { protected / acts };
+                let ratio = |(protected, &acts): (&f64, &f64)| {
+                    if acts == 0.0 && !protected.is_nan() { 1.0 } else { protected / acts }
+                };
                 own[0] = earlier[protected].iter().zip(&earlier[acts]).map(ratio).collect();
             } else if names[index].is_some() {
                 let classes = classes_of(index);

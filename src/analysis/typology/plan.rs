@@ -117,13 +117,14 @@ impl Plan {
             DataTable { columns: data.columns.split_off(numbers.len()), places: data.places.clone() };
         context.columns.rotate_left(levels.len());
         let sex = context.levels(sex).cloned().unwrap_or_default();
+        // A column that is blank throughout was not asked, and filling it would invent a change.
+        let has_answers =
+            |name: &String| data.numbers(name).is_ok_and(|values| values.iter().any(|value| !value.is_nan()));
+        let answered_later = |name: &str| self.later(name).filter(has_answers);
+        let is_followed = self.declared.items.iter().any(|item| answered_later(&item.name).is_some());
         let (baseline, later) = rayon::join(
             || Answers::prepare(&self.declared, &data, &sex, present),
-            || {
-                self.has_follow_up()
-                    .then(|| Answers::prepare(&self.declared, &data, &sex, |name| self.later(name)))
-                    .transpose()
-            },
+            || is_followed.then(|| Answers::prepare(&self.declared, &data, &sex, answered_later)).transpose(),
         );
         Ok((baseline?, later?, context))
     }

@@ -7,7 +7,7 @@ use super::model::Space;
 use super::{FollowUp, Typology};
 use crate::analysis::effects::{self, Effect, Outcome};
 use crate::analysis::explain::JOINT_NOTE;
-use crate::analysis::sample::{Groups, MOST_DRAWN};
+use crate::analysis::sample::{Groups, MOST_DRAWN, list};
 use crate::report::{Bars, Cell, Figure, Report, Style, Table, Tone};
 use crate::row;
 use crate::stats::anova::Explained;
@@ -158,6 +158,11 @@ impl Typology<'_> {
         }
         match &self.follow_up {
             Some(later) => {
+                let items = self.plan.declared.items.iter().zip(&later.items);
+                let unasked: Vec<_> = items.filter(|(_, column)| column[0].is_nan()).map(|(item, _)| &item.name).collect();
+                if !unasked.is_empty() {
+                    report.note(format!("Whatever needs these is undefined at follow-up, where they have no answers: {}.", list(&unasked)));
+                }
                 self.retention(later, &mut report);
                 self.change(later, &mut report)?;
             }
