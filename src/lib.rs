@@ -8,6 +8,8 @@ pub mod demo;
 
 pub mod analysis;
 
+pub mod study;
+
 pub mod store;
 
 pub mod protocol;

@@ -29,6 +29,10 @@ impl Derived<'_> {
         self.run("REPLACE INTO summaries VALUES (?,?,?)", (key.0, revision, body))
     }
 
+    pub fn drop_summaries(&self) -> Result<()> {
+        self.run("DELETE FROM summaries", [])
+    }
+
     pub fn put_cache(&self, name: &str, body: &[u8]) -> Result<()> {
         self.run("REPLACE INTO caches VALUES (?,?)", (name, body))
     }

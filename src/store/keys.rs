@@ -27,6 +27,10 @@ struct Cost {
     passes: u32,
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error("That user name and passphrase do not open this study.")]
+pub struct WrongPassphrase;
+
 /// SQLCipher's raw key.
 #[derive(Clone)]
 pub struct DatabaseKey(pub Zeroizing<[u8; 32]>);
@@ -165,7 +169,7 @@ impl KeyFile {
                 return Ok(secret);
             }
         }
-        bail!("That user name and passphrase do not open this study.")
+        bail!(WrongPassphrase)
     }
 
     pub(super) fn keys(&self, secret: &Secret) -> Result<Vec<DatabaseKey>> {

@@ -16,7 +16,8 @@ use rusqlite::{Connection, TransactionBehavior};
 
 pub use chain::{Head, History};
 pub use derived::Derived;
-pub use keys::{DatabaseKey, Holder, KeyFile, Secret};
+pub use connection::TOO_NEW;
+pub use keys::{DatabaseKey, Holder, KeyFile, Secret, WrongPassphrase};
 pub use read::{LogFilter, Reader};
 pub use rows::*;
 pub use write::{Entry, Writer};

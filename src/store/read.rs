@@ -19,6 +19,18 @@ pub struct LogFilter {
     pub last: Option<u32>,
 }
 
+impl LogFilter {
+    /// As [`Reader::audit`] does, to entries already read.
+    pub fn apply(&self, mut entries: Vec<AuditRow>) -> Vec<AuditRow> {
+        entries.retain(|entry| {
+            self.user.as_ref().is_none_or(|user| user.eq_ignore_ascii_case(&entry.user))
+                && self.since.is_none_or(|since| entry.time >= since)
+                && self.before.is_none_or(|before| entry.time < before)
+        });
+        entries.split_off(self.last.map_or(0, |last| entries.len().saturating_sub(last as usize)))
+    }
+}
+
 const AUDIT: &str = "SELECT entry, time, user, action, participant, ifnull(detail, ''), ifnull(reason, '') \
                      FROM audit LEFT JOIN remarks USING (entry)";
 const ALLOCATIONS: &str = "SELECT participant, row, entry, protocol, scheme, levels, stratum, sequence, arm, \
@@ -73,13 +85,6 @@ impl Reader<'_> {
     pub fn key_of(&self, id: &str) -> Result<Option<Key>> {
         let sql = "SELECT key FROM participants WHERE id = ?1 UNION ALL SELECT key FROM pooled WHERE id = ?1";
         Ok(self.0.prepare_cached(sql)?.query_row([id], |row| row.get(0).map(Key)).optional()?)
-    }
-
-    /// The highest ID from `low` to `high`, in the order of their bytes.
-    pub fn last_id_between(&self, low: &str, high: &str, pattern: &str) -> Result<Option<String>> {
-        let sql =
-            "SELECT id FROM participants WHERE id BETWEEN ? AND ? AND id GLOB ? ORDER BY id DESC LIMIT 1";
-        Ok(self.0.prepare_cached(sql)?.query_row([low, high, pattern], |row| row.get(0)).optional()?)
     }
 
     pub fn case(&self, key: Key) -> Result<StoredCase> {

@@ -61,6 +61,12 @@ pub struct RecordRow {
     pub answers: String,
 }
 
+impl RecordRow {
+    pub fn is_version_of(&self, other: &Self) -> bool {
+        (&self.visit, &self.form, self.instance) == (&other.visit, &other.form, other.instance)
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct FactRow {
     #[serde(skip)]

@@ -1,0 +1,393 @@
+//! Giving an interview, which is a draft until it is finished, and correcting one.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail, ensure};
+use chrono::NaiveDate;
+use compact_str::CompactString;
+use serde::{Deserialize, Serialize};
+
+use super::change::Change;
+use super::{AppointmentState, Case, HoldKind, Permission, Stage, Study, Summary};
+use crate::protocol::{Answer, Answers, FieldId, FormId, Protocol, Scope, Settling, VisitId};
+use crate::text::quoted;
+
+/// Answers on their way into some forms of one visit.
+#[derive(Clone)]
+pub struct Draft {
+    /// As it stood when the draft was opened.
+    pub case: Case,
+    pub protocol: Arc<Protocol>,
+    pub visit: VisitId,
+    pub forms: Vec<FormId>,
+    /// 0 for forms that do not repeat.
+    pub instance: u32,
+    pub date: Option<NaiveDate>,
+    /// Who gave it, if it is being typed up from paper.
+    pub interviewer: Option<CompactString>,
+    pub answers: Answers,
+    /// Whether it was taken up from an earlier sitting.
+    pub is_resumed: bool,
+    /// What was stored when work began, against which other people's changes show.
+    base: Answers,
+    /// Whether it adds an instance of a repeating form, whose number is settled when it is finished.
+    is_new_instance: bool,
+}
+
+/// A draft as it is stored: under names, which outlast an amendment.
+#[derive(Serialize, Deserialize)]
+struct Saved {
+    id: CompactString,
+    user: String,
+    visit: String,
+    forms: Vec<String>,
+    instance: Option<u32>,
+    date: Option<NaiveDate>,
+    interviewer: Option<CompactString>,
+    answers: String,
+    base: String,
+}
+
+/// A draft that is waiting to be taken up with [`Study::begin_interview`].
+#[derive(Clone, Debug, PartialEq)]
+pub struct Unfinished {
+    pub id: CompactString,
+    pub user: String,
+    pub visit: VisitId,
+    pub forms: Vec<FormId>,
+    pub instance: Option<u32>,
+    pub date: Option<NaiveDate>,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("This changes what was stored for {0}, so it needs a reason.")]
+pub struct NeedsReason(String);
+
+/// Finishing the draft again keeps its answers, and the other person's stay in history.
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "Someone else saved this interview while you had it open, with other answers to: {0}. Yours are kept as a \
+     draft. Save again, with a reason, to replace theirs."
+)]
+pub struct EditedMeanwhile(String);
+
+impl Draft {
+    pub fn scope(&self) -> Scope<'_> {
+        self.protocol.scope(self.visit, self.date).with(&self.case)
+    }
+
+    /// Takes one answer, and applies skip logic and calculations. The error says what was expected.
+    pub fn answer(&mut self, field: FieldId, answer: Answer) -> Result<(), String> {
+        let mut answers = self.answers.clone();
+        answers[field] = answer;
+        if let Some(breach) = self.scope().breach(field, &answers) {
+            return Err(breach);
+        }
+        self.scope().settle(&self.forms, &mut answers, Settling::Interview);
+        self.answers = answers;
+        Ok(())
+    }
+
+    pub fn has_changes(&self) -> bool {
+        self.answers.iter().filter(|(_, answer)| answer.is_given()).ne(self.base.iter().filter(|(_, a)| a.is_given()))
+    }
+
+    fn name(&self, user: &str) -> String {
+        let forms = self.forms.iter().map(|&form| self.protocol.dictionary.form(form).name.as_str());
+        let instance = if self.is_new_instance { "new".into() } else { self.instance.to_string() };
+        format!("{user}:{}:{instance}:{}", self.protocol.visit(self.visit).name, forms.collect::<Vec<_>>().join(","))
+    }
+
+    fn saved(&self, user: &str) -> Saved {
+        let dictionary = &self.protocol.dictionary;
+        let encode = |answers| {
+            let mut json = String::new();
+            dictionary.encode_into(self.forms.iter().flat_map(|&form| dictionary.fields_of(form)), answers, &mut json);
+            json
+        };
+        Saved {
+            id: self.case.id.clone(),
+            user: user.into(),
+            visit: self.protocol.visit(self.visit).name.clone(),
+            forms: self.forms.iter().map(|&form| dictionary.form(form).name.clone()).collect(),
+            instance: Some(self.instance).filter(|_| !self.is_new_instance),
+            date: self.date,
+            interviewer: self.interviewer.clone(),
+            answers: encode(&self.answers),
+            base: encode(&self.base),
+        }
+    }
+
+    fn overlay(&self, json: &str) -> Result<Answers> {
+        let mut answers = self.answers.clone();
+        for field in self.forms.iter().flat_map(|&form| self.protocol.dictionary.fields_of(form)) {
+            answers[field.id] = Answer::Blank;
+        }
+        self.protocol.dictionary.decode(json, &mut answers)?;
+        Ok(answers)
+    }
+}
+
+impl Study {
+    /// The forms that a visit asks in one sitting: not screening, and none that repeat.
+    pub fn usual_forms(&self, visit: VisitId) -> Vec<FormId> {
+        let protocol = self.protocol();
+        let forms = protocol.visit(visit).forms.iter().copied();
+        forms.filter(|&form| !protocol.dictionary.form(form).repeating && Some(form) != protocol.screening).collect()
+    }
+
+    /// Opens these forms with their stored answers, or takes up this user's draft of them.
+    ///
+    /// A repeating form is opened alone, and without `instance` a new one is added.
+    pub fn begin_interview(&self, id: &str, visit: VisitId, forms: &[FormId], instance: Option<u32>) -> Result<Draft> {
+        self.require(Permission::Interview)?;
+        let (case, protocol) = (self.case(id)?, self.protocol().clone());
+        let first = *forms.first().context("That visit has no form to fill in.")?;
+        ensure!(forms.iter().all(|form| protocol.visit(visit).forms.contains(form)), "That visit lacks that form.");
+        let repeats = protocol.dictionary.form(first).repeating;
+        let is_new_instance = repeats && instance.is_none();
+        let instance = if repeats { instance.unwrap_or_else(|| next_instance(&case, visit, first)) } else { instance.unwrap_or(0) };
+        let stored = case.find(visit, first, instance);
+        let is_begun = stored.is_some_and(|stored| forms.iter().any(|form| stored.forms.contains(form)));
+        let is_dated = is_begun || stored.is_some_and(|stored| stored.was_held(&protocol));
+        let date = if is_dated { stored.and_then(|stored| stored.date) } else { Some(self.today()) };
+        if !is_begun {
+            may_begin(&self.whole_case(id)?, &self.rules.protocol, visit, forms, None)?;
+        }
+        let base = stored.map(|stored| stored.answers.clone()).unwrap_or_default();
+        let interviewer = stored.and_then(|stored| stored.interviewer.clone());
+        let (answers, forms, is_resumed) = (base.clone(), forms.to_vec(), false);
+        let mut draft =
+            Draft { case, protocol, visit, forms, instance, date, interviewer, answers, is_resumed, base, is_new_instance };
+        let name = draft.name(self.user());
+        let drafts = self.store.read(|reader| reader.drafts())?;
+        if let Some((.., body)) = drafts.iter().find(|(key, stored, _)| *key == draft.case.key && *stored == name) {
+            let saved: Saved = serde_json::from_str(body)?;
+            (draft.base, draft.answers) = (draft.overlay(&saved.base)?, draft.overlay(&saved.answers)?);
+            (draft.date, draft.interviewer, draft.is_resumed) = (saved.date, saved.interviewer, true);
+        }
+        let mut answers = std::mem::take(&mut draft.answers);
+        draft.scope().settle(&draft.forms, &mut answers, Settling::Import);
+        Ok(Draft { answers, ..draft })
+    }
+
+    /// Puts the draft on the disk, outside history.
+    pub fn keep_draft(&mut self, draft: &Draft) -> Result<()> {
+        self.require(Permission::Interview)?;
+        self.store.follow_keys()?;
+        let (name, body) = (draft.name(self.user()), serde_json::to_string(&draft.saved(self.user()))?);
+        self.store.amend(|derived| derived.put_draft(draft.case.key, &name, &body))
+    }
+
+    pub fn discard_draft(&mut self, draft: &Draft) -> Result<()> {
+        let name = draft.name(self.user());
+        self.store.amend(|derived| derived.drop_drafts(draft.case.key, Some(&name)))
+    }
+
+    /// Everyone's drafts, as far as this user may know of them.
+    pub fn unfinished(&self) -> Result<Vec<Unfinished>> {
+        let (protocol, mut unfinished) = (self.protocol(), Vec::new());
+        for (.., body) in self.store.read(|reader| reader.drafts())? {
+            let Saved { id, user, visit, forms, instance, date, .. } = serde_json::from_str(&body)?;
+            let forms = forms.iter().filter_map(|name| protocol.dictionary.find_form(name));
+            let forms: Vec<_> = forms.map(|form| form.id).collect();
+            if let Some(visit) = protocol.find_visit(&visit).filter(|_| !forms.is_empty()) {
+                unfinished.push(Unfinished { id, user, visit: visit.id, forms, instance, date });
+            }
+        }
+        Ok(unfinished)
+    }
+
+    /// Stores the draft and drops it. Returns what the user should be told, such as a deviation.
+    ///
+    /// It may fail with [`NeedsReason`] or [`EditedMeanwhile`], after either of which it can be tried again.
+    pub fn finish_interview(&mut self, draft: &mut Draft, reason: &str) -> Result<Vec<String>> {
+        self.require(Permission::Interview)?;
+        draft.date.map_or(Ok(()), |date| self.not_after_today("The interview's date", date))?;
+        let (saved, name, key) = (draft.saved(self.user()), draft.name(self.user()), draft.case.key);
+        let action = if reason.trim().is_empty() { "interview" } else { "correct" };
+        let result = self.change(Permission::Interview, action, Some(key), |change| {
+            change.because(reason)?;
+            change.writer.drop_drafts(key, Some(&name))?;
+            change.edit(key, |case, change| merge(case, change, &saved))
+        });
+        match &result {
+            Ok(_) => self.discard_draft(draft)?,
+            Err(error) if error.is::<EditedMeanwhile>() => self.take_in_other_edits(draft)?,
+            Err(_) => {}
+        }
+        result
+    }
+
+    /// Moves the draft onto what is stored now, keeping this user's own changes.
+    fn take_in_other_edits(&mut self, draft: &mut Draft) -> Result<()> {
+        let case = self.case(&draft.case.id)?;
+        let stored = draft.forms.first().and_then(|&form| case.find(draft.visit, form, draft.instance));
+        let theirs = stored.map(|stored| stored.answers.clone()).unwrap_or_default();
+        for field in draft.protocol.dictionary.fields().map(|field| field.id) {
+            if draft.answers[field] == draft.base[field] {
+                draft.answers[field] = theirs[field].clone();
+            }
+        }
+        draft.base = theirs;
+        self.keep_draft(draft)
+    }
+
+    /// Sets answers by field name, as a file would spell them. `date` is the interview's own.
+    pub fn set_answers(
+        &mut self,
+        id: &str,
+        visit: &str,
+        instance: Option<u32>,
+        answers: &[(&str, &str)],
+        reason: &str,
+    ) -> Result<Vec<String>> {
+        self.require(Permission::Interview)?;
+        let protocol = self.protocol().clone();
+        let (visit, case) = (protocol.need_visit(visit)?, self.case(id)?);
+        let is_date = |name: &str| name.eq_ignore_ascii_case("date") && protocol.dictionary.find(name).is_none();
+        let (mut forms, mut given) = (Vec::new(), Vec::new());
+        for &(name, text) in answers.iter().filter(|(name, _)| !is_date(name)) {
+            let field = protocol.dictionary.need(name)?;
+            ensure!(protocol.asks(visit.id, field.id), "Visit {} does not ask {}.", visit.name, field.name);
+            ensure!(field.is_asked(), "{} is not answered by hand.", field.name);
+            let answer = field.read(text).map_err(|why| anyhow::anyhow!("{} is {}. {why}", field.name, quoted(text)))?;
+            given.push((field, answer));
+            forms.push(field.form);
+        }
+        let held = case.interviews.iter().find(|held| (held.visit, held.instance) == (visit.id, instance.unwrap_or(0)));
+        let is_repeat = forms.iter().any(|&form| protocol.dictionary.form(form).repeating);
+        forms.extend(held.filter(|_| !is_repeat).iter().flat_map(|held| &held.forms));
+        forms.sort_unstable();
+        forms.dedup();
+        ensure!(!is_repeat || forms.len() == 1, "A repeating form is changed on its own.");
+        let mut draft = self.begin_interview(id, visit.id, &forms, instance)?;
+        ensure!(!draft.is_resumed, "You have an unfinished draft of this interview. Finish or discard it first.");
+        if let Some((_, text)) = answers.iter().find(|(name, _)| is_date(name)) {
+            let date = crate::params::parse_date(text, self.today());
+            draft.date = Some(date.with_context(|| format!("date is {}. Expected YYYY-MM-DD.", quoted(text)))?);
+        }
+        given.iter().for_each(|(field, answer)| draft.answers[field.id] = answer.clone());
+        for (field, answer) in given {
+            draft.answer(field.id, answer.clone()).map_err(|why| anyhow::anyhow!("{}: {why}", field.name))?;
+            let is_taken = !answer.is_given() || draft.answers[field.id] == answer;
+            ensure!(is_taken, "{} is skipped, given the other answers. Change those too.", field.name);
+        }
+        self.finish_interview(&mut draft, reason)
+    }
+}
+
+fn next_instance(case: &Case, visit: VisitId, form: FormId) -> u32 {
+    let instances = case.interviews.iter().filter(|held| held.visit == visit && held.forms.contains(&form));
+    instances.map(|held| held.instance).max().unwrap_or(0) + 1
+}
+
+/// Refuses an interview that must not be given, on `date` if that is known. An adverse event is always taken.
+fn may_begin(case: &Case, protocol: &Protocol, visit: VisitId, forms: &[FormId], date: Option<NaiveDate>) -> Result<()> {
+    let (id, details) = (&case.id, &case.details);
+    ensure!(!case.pooled, "{id} belongs to site {}, and can be changed only there.", case.site);
+    if protocol.adverse_events.as_ref().is_some_and(|events| forms == [events.form]) {
+        return Ok(());
+    }
+    if details.withdrew_data() || details.ending.zip(date).is_some_and(|(ending, date)| date > ending.date) {
+        case.require_active()?;
+    }
+    let is_screening = protocol.screening.is_some_and(|form| forms == [form]);
+    match case.stage(protocol) {
+        _ if is_screening => {}
+        Stage::Screening | Stage::Consent | Stage::Declined(_) => bail!("{id} has not consented. Record that first."),
+        Stage::Ineligible(reasons) => bail!("{id} is not eligible: {}.", reasons.join("; ")),
+        Stage::Locator | Stage::Baseline if visit != VisitId::BASELINE => bail!("{id} has had no baseline yet."),
+        _ => {}
+    }
+    ensure!(protocol.visit(visit).is_for(case.arm()), "That visit is not part of the schedule of {id}.");
+    let in_custody = details.hold.zip(date).is_some_and(|(hold, date)| hold.kind == HoldKind::Jail && hold.covers(date));
+    ensure!(!in_custody || protocol.custody_interviews, "{id} is in custody, where the protocol allows no interview.");
+    Ok(())
+}
+
+/// Applies what the draft changed, and nothing else, to the case as it stands now.
+fn merge(case: &mut Case, change: &mut Change, saved: &Saved) -> Result<Vec<String>> {
+    let protocol = &change.rules.protocol;
+    let dictionary = &protocol.dictionary;
+    let visit = protocol.need_visit(&saved.visit)?;
+    let forms = saved.forms.iter().map(|name| Ok(dictionary.need_form(name)?.id)).collect::<Result<Vec<_>>>()?;
+    let first = *forms.first().context("There is no form to save.")?;
+    let instance = saved.instance.unwrap_or_else(|| next_instance(case, visit.id, first));
+    let (mut mine, mut base) = (Answers::new(), Answers::new());
+    dictionary.decode(&saved.answers, &mut mine)?;
+    dictionary.decode(&saved.base, &mut base)?;
+    let stored = case.find(visit.id, first, instance).cloned().unwrap_or_default();
+    let is_new = !forms.iter().any(|form| stored.forms.contains(form));
+    if is_new {
+        may_begin(case, protocol, visit.id, &forms, saved.date)?;
+    }
+    let (mut answers, mut clashes, mut corrected, mut notes) = (stored.answers.clone(), vec![], vec![], vec![]);
+    let mut is_shared = false;
+    for field in forms.iter().flat_map(|&form| dictionary.fields_of(form)) {
+        let (mine, base, theirs) = (&mine[field.id], &base[field.id], &stored.answers[field.id]);
+        if mine == base || mine == theirs {
+            is_shared |= mine != theirs && field.is_asked() && !field.unblinding;
+            continue;
+        }
+        if theirs.is_given() && field.is_asked() {
+            if theirs == base { &mut corrected } else { &mut clashes }.push(field.name.as_str());
+        }
+        answers[field.id] = mine.clone();
+    }
+    if stored.was_held(protocol) && stored.date.is_some() && stored.date != saved.date {
+        corrected.push("the date");
+    }
+    ensure!(clashes.is_empty(), EditedMeanwhile(clashes.join(", ")));
+    ensure!(corrected.is_empty() || !change.writer.reason.is_empty(), NeedsReason(corrected.join(", ")));
+    if is_shared {
+        notes.push("Someone else changed other answers while you had this open. Both sets of changes are kept.".into());
+    }
+    check_order(case, protocol, visit.id, instance, saved.date)?;
+    // Other forms of the visit may branch on these answers, or calculate from them.
+    let settled: Vec<_> = stored.forms.iter().chain(&forms).copied().collect();
+    let scope = protocol.scope(visit.id, saved.date).with(case);
+    for field in settled.iter().flat_map(|&form| dictionary.fields_of(form)).filter(|field| field.calculation.is_some()) {
+        answers[field.id] = Answer::Blank;
+    }
+    scope.settle(&settled, &mut answers, Settling::Import);
+    let started = forms.iter().copied().filter(|&form| dictionary.fields_of(form).any(|field| field.is_asked() && answers[field.id].is_given()));
+    let kept: Vec<_> = started.chain(stored.forms.iter().copied()).collect();
+    ensure!(!kept.is_empty() && (!is_new || kept.len() > stored.forms.len()), "Nothing has been answered yet.");
+    for form in kept {
+        let interview = case.holder_of(visit.id, form, instance);
+        (interview.date, interview.interviewer) = (saved.date, saved.interviewer.clone());
+        interview.answers = answers.clone();
+    }
+    if is_new {
+        notes.extend(attend(case, change, visit.id, saved.date));
+    }
+    Ok(notes)
+}
+
+fn check_order(case: &Case, protocol: &Protocol, visit: VisitId, instance: u32, date: Option<NaiveDate>) -> Result<()> {
+    let Some(date) = date.filter(|_| instance == 0) else { return Ok(()) };
+    for other in case.interviews.iter().filter(|other| other.instance == 0 && other.visit != visit) {
+        let Some(held) = other.date else { continue };
+        let is_timed = |visit| protocol.visit(visit).timing.is_some();
+        if other.visit == VisitId::BASELINE && is_timed(visit) {
+            ensure!(date >= held, "{date} is before the baseline, on {held}.");
+        } else if visit == VisitId::BASELINE && is_timed(other.visit) && !protocol.visit(other.visit).unblinding {
+            ensure!(date <= held, "{date} is after a follow-up, on {held}.");
+        }
+    }
+    Ok(())
+}
+
+/// Marks the visit's appointment as kept, and logs a deviation if it fell outside its window.
+fn attend(case: &mut Case, change: &mut Change, visit: VisitId, date: Option<NaiveDate>) -> Option<String> {
+    let (visit, date) = (change.rules.protocol.visit(visit), date?);
+    for booking in case.details.appointments.iter_mut().filter(|booking| booking.state == AppointmentState::Booked) {
+        if booking.visit.as_ref().map_or(booking.date == date, |booked| *booked == visit.name) {
+            booking.state = if booking.date == date { AppointmentState::Kept } else { AppointmentState::Cancelled };
+        }
+    }
+    let window = Summary::of(case, &change.rules.protocol).window(visit).filter(|window| !window.contains(date))?;
+    change.writer.detail = format!("Deviation: outside the window of {} to {}", window.opens, window.closes);
+    Some(format!("It is outside its window, {} to {}, and is recorded as a deviation.", window.opens, window.closes))
+}

@@ -1,0 +1,274 @@
+//! Everything a signed-in user can do. This room checks the role, masks what it may not see, and commits.
+
+mod case;
+mod change;
+mod details;
+mod enrolment;
+mod facts;
+mod interviews;
+mod log;
+mod mask;
+mod queries;
+mod randomization;
+mod role;
+mod roster;
+mod rules;
+mod session;
+mod settings;
+mod source;
+mod summary;
+#[cfg(test)]
+pub(crate) mod testing;
+mod users;
+mod verify;
+
+use std::cell::OnceCell;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use chrono::{DateTime, Local, NaiveDate, Utc};
+use rayon::prelude::*;
+
+pub use case::{Allocation, AllocationOrigin, Case, Interview};
+pub use details::*;
+pub use enrolment::participant_id;
+pub use interviews::{Draft, EditedMeanwhile, NeedsReason, Unfinished};
+pub use log::LogLine;
+pub use queries::Finding;
+pub use role::{Permission, Role};
+pub use roster::Roster;
+pub use session::NewStudy;
+pub use settings::Purpose;
+pub use source::StudySource;
+pub use summary::{Care, Scheduled, Stage, Summary};
+pub use users::SHORTEST_PASSPHRASE;
+pub use verify::Verified;
+
+use crate::protocol::Protocol;
+use crate::store::{EntryId, Store};
+pub use crate::store::{Head, Key, LogFilter};
+use crate::text::quoted;
+use mask::Mask;
+use rules::{Rules, Version};
+use settings::Settings;
+
+/// How many participants are in memory at once during a pass over all of them.
+const BATCH: u32 = 4096;
+
+/// A study, as one signed-in user has it.
+pub struct Study {
+    store: Store,
+    clock: Clock,
+    settings: Settings,
+    versions: Vec<Version>,
+    rules: Arc<Rules>,
+    mask: Arc<Mask>,
+    /// Loaded on first use, so that a change to one participant does not read them all.
+    roster: OnceCell<Roster>,
+    /// The last audit entry that the fields above take in.
+    seen: EntryId,
+    notices: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Clock {
+    #[default]
+    System,
+    /// Always noon UTC on this day, for repeatable examples.
+    Fixed(NaiveDate),
+}
+
+impl Clock {
+    pub fn today(self) -> NaiveDate {
+        match self {
+            Self::System => Local::now().date_naive(),
+            Self::Fixed(day) => day,
+        }
+    }
+
+    pub fn now(self) -> DateTime<Utc> {
+        match self {
+            Self::System => Utc::now(),
+            Self::Fixed(day) => day.and_hms_opt(12, 0, 0).unwrap_or_default().and_utc(),
+        }
+    }
+}
+
+impl Study {
+    pub fn exists(folder: &Path) -> bool {
+        Store::is_study(folder)
+    }
+
+    pub fn folder(&self) -> &Path {
+        self.store.folder()
+    }
+
+    pub fn user(&self) -> &str {
+        &self.mask.user
+    }
+
+    pub fn role(&self) -> Role {
+        self.mask.role
+    }
+
+    pub fn today(&self) -> NaiveDate {
+        self.clock.today()
+    }
+
+    /// The protocol in force, without what this user may not know of it.
+    pub fn protocol(&self) -> &Arc<Protocol> {
+        &self.mask.protocol
+    }
+
+    pub fn protocol_version(&self) -> u32 {
+        self.rules.version
+    }
+
+    /// The one site that this copy belongs to, if it was made for one.
+    pub fn site(&self) -> Option<&str> {
+        self.settings.founding.as_ref()?.site.as_deref()
+    }
+
+    pub fn purpose(&self) -> Purpose {
+        self.settings.founding.as_ref().map_or(Purpose::Real, |founding| founding.purpose)
+    }
+
+    /// What every screen must say about this study.
+    pub fn banner(&self) -> Option<&'static str> {
+        match self.purpose() {
+            Purpose::Demo => Some("DEMO: synthetic people"),
+            Purpose::Practice => Some("PRACTICE: synthetic people"),
+            Purpose::Real => self.is_locked().then_some("LOCKED for final analysis"),
+        }
+    }
+
+    pub fn is_locked(&self) -> bool {
+        self.settings.locked.is_some()
+    }
+
+    pub fn idle_limit(&self) -> Duration {
+        Duration::from_secs(60 * u64::from(self.protocol().tracking.lock_minutes))
+    }
+
+    /// What went wrong on the side, such as a backup that could not be made. Each is handed out once.
+    pub fn take_notices(&mut self) -> Vec<String> {
+        std::mem::take(&mut self.notices)
+    }
+
+    pub fn can(&self, permission: Permission) -> bool {
+        self.role().may(permission)
+    }
+
+    pub fn require(&self, permission: Permission) -> Result<()> {
+        self.role().require(permission)
+    }
+
+    /// Rises with every commit, by anyone, as of the last [`Self::refresh`].
+    pub fn revision(&self) -> i64 {
+        self.seen
+    }
+
+    /// The end of the audit chain, to be kept elsewhere.
+    pub fn head(&self) -> Result<Head> {
+        self.store.read(|reader| reader.head())
+    }
+
+    /// Everyone's summary, by ID.
+    pub fn roster(&self) -> Result<&Roster> {
+        match self.roster.get() {
+            Some(roster) => Ok(roster),
+            None => {
+                let mut roster = Roster::default();
+                roster.update(&self.store, &self.mask)?;
+                Ok(self.roster.get_or_init(|| roster))
+            }
+        }
+    }
+
+    fn key_of(&self, id: &str) -> Result<Key> {
+        let id = id.trim();
+        let found = self.store.read(|reader| Ok(reader.key_of(id)?.or(reader.key_of(&id.to_uppercase())?)))?;
+        found.with_context(|| format!("There is no participant {}.{}", quoted(id), enrolment::mistyped(id)))
+    }
+
+    /// Everything about one participant that this user may see.
+    pub fn case(&self, id: &str) -> Result<Case> {
+        Ok(self.mask.case(self.whole_case(id)?, &self.rules.protocol))
+    }
+
+    fn whole_case(&self, id: &str) -> Result<Case> {
+        let key = self.key_of(id)?;
+        self.rules.open(self.store.read(|reader| reader.case(key))?)
+    }
+
+    /// One participant's summary, without loading the roster.
+    pub fn summary(&self, id: &str) -> Result<Summary> {
+        let key = self.key_of(id)?;
+        let stored = self.store.read(|reader| reader.summary(key))?.context("That participant has no summary.")?;
+        Ok(self.mask.summary(postcard::from_bytes(&stored)?))
+    }
+
+    /// Everyone, masked, a batch at a time and in no useful order. Those who withdrew their data are left out.
+    pub fn each_batch(&self, mut take: impl FnMut(Vec<Case>) -> Result<()>) -> Result<()> {
+        let (rules, mask, mut after) = (&self.rules, &self.mask, Key::FIRST);
+        loop {
+            let stored = self.store.read(|reader| reader.cases_after(after, BATCH))?;
+            let Some(last) = stored.last() else { return Ok(()) };
+            after = last.key;
+            let open = |stored| Ok(mask.case(rules.open(stored)?, &rules.protocol));
+            let mut cases: Vec<Case> = stored.into_par_iter().map(open).collect::<Result<_>>()?;
+            cases.retain(|case| !case.details.withdrew_data());
+            take(cases)?;
+        }
+    }
+
+    /// Takes in what anyone has committed since the last call. True if there was anything.
+    pub fn refresh(&mut self) -> Result<bool> {
+        self.store.follow_keys()?;
+        let head = self.head()?.entry;
+        let in_force = rules::in_force(&self.versions, self.today())?.number;
+        if head == self.seen && in_force == self.rules.version {
+            return Ok(false);
+        }
+        let known = self.versions.last().map_or(0, |version| version.number);
+        let (facts, newer) = self.store.read(|reader| Ok((reader.study_facts()?, reader.protocols_after(known)?)))?;
+        self.settings = Settings::load(&facts)?;
+        self.versions.extend(newer.iter().map(Version::parse).collect::<Result<Vec<_>>>()?);
+        let user = self.settings.holding(&self.store.holder())?;
+        let version = rules::in_force(&self.versions, self.today())?;
+        if version.number != self.rules.version || user.role != self.role() {
+            self.rules = Arc::new(Rules::new(version)?);
+            self.mask = Arc::new(Mask::new(user, &self.rules.protocol));
+            self.roster.take();
+        }
+        self.seen = head;
+        self.bring_summaries_up_to_date()?;
+        if let Some(roster) = self.roster.get_mut() {
+            roster.update(&self.store, &self.mask)?;
+        }
+        Ok(true)
+    }
+
+    /// The same user on a second connection, for another thread.
+    pub fn fork(&self) -> Result<Self> {
+        Ok(Self {
+            store: self.store.fork()?,
+            clock: self.clock,
+            settings: self.settings.clone(),
+            versions: self.versions.clone(),
+            rules: self.rules.clone(),
+            mask: self.mask.clone(),
+            roster: OnceCell::new(),
+            seen: self.seen,
+            notices: Vec::new(),
+        })
+    }
+
+    /// Refuses a date that has not come yet. `what` begins the sentence.
+    fn not_after_today(&self, what: &str, date: NaiveDate) -> Result<()> {
+        ensure!(date <= self.today(), "{what} is {date}, which is in the future.");
+        Ok(())
+    }
+}

@@ -1,0 +1,82 @@
+//! Everyone's summary, held in memory and kept up to date by fetching only what changed.
+
+use std::cmp::Ordering;
+use std::ops::Deref;
+
+use anyhow::Result;
+use rayon::prelude::*;
+
+use super::{Mask, Summary};
+use crate::store::Store;
+
+/// The cache that changes whenever summaries are removed, which revisions cannot show.
+pub(super) const GENERATION: &str = "roster generation";
+
+/// In order of ID.
+#[derive(Default)]
+pub struct Roster {
+    people: Vec<Summary>,
+    revision: i64,
+    generation: Option<Vec<u8>>,
+}
+
+impl Deref for Roster {
+    type Target = [Summary];
+
+    fn deref(&self) -> &[Summary] {
+        &self.people
+    }
+}
+
+/// Whole numbers by value, before all other text.
+pub fn id_order(a: &str, b: &str) -> Ordering {
+    let length = |id: &str| if id.bytes().all(|byte| byte.is_ascii_digit()) { id.len() } else { usize::MAX };
+    (length(a), a).cmp(&(length(b), b))
+}
+
+impl Roster {
+    pub fn position(&self, id: &str) -> Option<usize> {
+        self.people.binary_search_by(|person| id_order(&person.id, id)).ok()
+    }
+
+    pub fn find(&self, id: &str) -> Option<&Summary> {
+        self.position(id).map(|at| &self.people[at])
+    }
+
+    pub(super) fn update(&mut self, store: &Store, mask: &Mask) -> Result<()> {
+        let (mut bytes, mut ends) = (Vec::new(), vec![0]);
+        let revision = store.read(|reader| {
+            let generation = reader.cache(GENERATION)?;
+            if generation != self.generation {
+                *self = Self { generation, ..Self::default() };
+            }
+            reader.summaries_after(self.revision, |body| {
+                bytes.extend_from_slice(body);
+                ends.push(bytes.len());
+                Ok(())
+            })?;
+            reader.summary_revision()
+        })?;
+        // Sorting small keys and decoding in their order saves moving whole summaries.
+        let with_id = |ends: &[usize]| {
+            let body = &bytes[ends[0]..ends[1]];
+            let ((_, id), _) = postcard::take_from_bytes::<(super::Key, &str)>(body)?;
+            Ok((id, body))
+        };
+        let mut bodies = ends.windows(2).map(with_id).collect::<Result<Vec<_>>>()?;
+        bodies.par_sort_unstable_by(|a, b| id_order(a.0, b.0));
+        let decode = |(_, body): &(&str, &[u8])| Ok(mask.summary(postcard::from_bytes(body)?));
+        let mut changed = bodies.iter().map(decode).collect::<Result<Vec<_>>>()?;
+        if self.people.is_empty() {
+            self.people = changed;
+        } else {
+            changed.retain(|person| self.position(&person.id).map(|at| self.people[at] = person.clone()).is_none());
+            if !changed.is_empty() {
+                self.people.append(&mut changed);
+                self.people.sort_by(|a, b| id_order(&a.id, &b.id));
+            }
+        }
+        self.revision = revision;
+        Ok(())
+    }
+}

@@ -1,0 +1,127 @@
+//! The protocol's versions, and what the one in force makes of a participant.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use chrono::NaiveDate;
+use compact_str::CompactString;
+
+use super::case::Additions;
+use super::{Case, Classified, Key, Summary};
+use crate::protocol::{Bundle, Donors, Eligibility, Placement, Profile, Protocol, VisitId};
+use crate::store::{ProtocolRow, StoredCase};
+
+#[derive(Clone)]
+pub struct Version {
+    pub number: u32,
+    pub effective: NaiveDate,
+    /// Whether those who consented before it must be asked again.
+    pub reconsent: bool,
+    pub bundle: Arc<Bundle>,
+    pub protocol: Arc<Protocol>,
+}
+
+impl Version {
+    pub fn parse(row: &ProtocolRow) -> Result<Self> {
+        let bundle: Bundle = serde_json::from_str(&row.bundle)?;
+        let protocol = Protocol::parse(&bundle).with_context(|| format!("Protocol version {}", row.version))?;
+        let (number, effective, reconsent) = (row.version, row.effective, row.reconsent);
+        Ok(Self { number, effective, reconsent, bundle: bundle.into(), protocol: protocol.into() })
+    }
+}
+
+/// The latest version that has taken effect. The first always has.
+pub fn in_force(versions: &[Version], today: NaiveDate) -> Result<&Version> {
+    let effective = versions.iter().rev().find(|version| version.effective <= today);
+    effective.or(versions.first()).context("The study has no protocol. Restore a backup.")
+}
+
+/// The whole protocol in force, which never leaves this room.
+pub struct Rules {
+    pub version: u32,
+    pub protocol: Arc<Protocol>,
+    pub scheme_identity: CompactString,
+    classifier_digest: blake3::Hash,
+}
+
+/// All that the store needs in order to save one case. Making it is pure, so many can be made in parallel.
+pub struct Prepared {
+    pub key: Key,
+    /// The ID and site of someone who is not stored yet.
+    pub newcomer: Option<(CompactString, CompactString)>,
+    pub additions: Additions,
+    pub summary: Vec<u8>,
+}
+
+impl Prepared {
+    pub fn changes_history(&self) -> bool {
+        let Additions { records, facts, allocation } = &self.additions;
+        self.newcomer.is_some() || !records.is_empty() || !facts.is_empty() || allocation.is_some()
+    }
+}
+
+impl Rules {
+    pub fn new(version: &Version) -> Result<Self> {
+        let protocol = version.protocol.clone();
+        let classifier = protocol.risk_groups.classifier();
+        let weights = classifier.map(|classifier| {
+            let groups: Vec<_> = classifier.groups.iter().map(|group| (&group.name, group.constant)).collect();
+            (groups, classifier.items.iter().map(|item| (&item.name, &item.weights)).collect::<Vec<_>>())
+        });
+        Ok(Self {
+            version: version.number,
+            scheme_identity: protocol.scheme.as_ref().map(|scheme| scheme.identity().into()).unwrap_or_default(),
+            classifier_digest: blake3::hash(&postcard::to_stdvec(&weights)?),
+            protocol,
+        })
+    }
+
+    pub fn open(&self, stored: StoredCase) -> Result<Case> {
+        let mut case = Case::decode(stored, &self.protocol)?;
+        // A stored classification already holds whatever had to be imputed.
+        self.place(&mut case, &Donors::default());
+        Ok(case)
+    }
+
+    /// Decides eligibility and the risk group from the baseline answers.
+    pub fn place(&self, case: &mut Case, donors: &Donors) {
+        let scope = case.scope(&self.protocol, VisitId::BASELINE);
+        let eligibility = scope.eligibility(case.baseline());
+        let basis = self.protocol.profile(case.baseline()).map(|profile| self.basis(&profile));
+        let placement = match (&eligibility, &case.details.classified) {
+            (Eligibility::Ineligible(_), _) => Placement::NoGroups,
+            (_, Some(stored)) if Some(&stored.basis) == basis.as_ref() => {
+                Placement::ByClassifier(stored.result.clone())
+            }
+            _ => scope.placement(case.baseline(), donors),
+        };
+        case.details.classified = match (&placement, basis) {
+            (Placement::ByClassifier(result), Some(basis)) => Some(Classified { basis, result: result.clone() }),
+            _ => None,
+        };
+        (case.eligibility, case.placement) = (eligibility, placement);
+    }
+
+    fn basis(&self, profile: &Profile) -> CompactString {
+        let bits = |value: &f64| if value.is_nan() { u64::MAX } else { value.to_bits() };
+        let bytes: Vec<u8> = profile.values.iter().flat_map(|value| bits(value).to_le_bytes()).collect();
+        blake3::keyed_hash(self.classifier_digest.as_bytes(), &bytes).to_hex()[..16].into()
+    }
+
+    /// What someone adds to the pool from which others' missing answers are imputed.
+    pub fn donation(&self, case: &Case) -> Option<Profile> {
+        let profile = self.protocol.profile(case.baseline())?;
+        let eligibility = case.scope(&self.protocol, VisitId::BASELINE).eligibility(case.baseline());
+        (eligibility == Eligibility::Eligible && !case.details.withdrew_data()).then_some(profile)
+    }
+
+    pub fn prepare(&self, case: &mut Case, donors: &Donors) -> Result<Prepared> {
+        self.place(case, donors);
+        Ok(Prepared {
+            key: case.key,
+            newcomer: case.stored.is_none().then(|| (case.id.clone(), case.site.clone())),
+            additions: case.additions(self)?,
+            summary: postcard::to_stdvec(&Summary::of(case, &self.protocol))?,
+        })
+    }
+}

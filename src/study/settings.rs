@@ -1,0 +1,65 @@
+//! What is stored about the study itself.
+
+use anyhow::{Context, Result};
+use chrono::NaiveDate;
+use serde::{Deserialize, Serialize};
+
+use super::Role;
+use super::facts::facts;
+use crate::store::Holder;
+
+facts! {
+    pub struct Settings {
+        pub founding: Option<Founding>,
+        pub users: Vec<User>,
+        pub recovery: Option<Holder>,
+        /// Since when the data have been locked for final analysis.
+        pub locked: Option<NaiveDate>,
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Founding {
+    /// Every allocation follows from it.
+    pub seed: [u8; 32],
+    pub site: Option<String>,
+    pub purpose: Purpose,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Purpose {
+    #[default]
+    Real,
+    Demo,
+    /// A real protocol with synthetic people, for training.
+    Practice,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct User {
+    pub name: String,
+    pub role: Role,
+    /// None once removed. The name stays, so that the log always means one person by it.
+    pub holder: Option<Holder>,
+}
+
+impl Settings {
+    pub fn seed(&self) -> Result<&[u8; 32]> {
+        Ok(&self.founding.as_ref().context("The study has lost its seed. Restore a backup.")?.seed)
+    }
+
+    pub fn active_users(&self) -> impl Iterator<Item = &User> {
+        self.users.iter().filter(|user| user.holder.is_some())
+    }
+
+    /// The user whose key this is. The key file alone proves nothing, since it could be an old copy.
+    pub fn holding(&self, public: &str) -> Result<&User> {
+        let holds = |user: &&User| user.holder.as_ref().is_some_and(|holder| holder.public == public);
+        self.users.iter().find(holds).context("That user name and passphrase no longer open this study.")
+    }
+
+    pub fn holders(&self) -> Vec<Holder> {
+        self.users.iter().flat_map(|user| &user.holder).chain(&self.recovery).cloned().collect()
+    }
+}

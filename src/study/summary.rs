@@ -1,0 +1,293 @@
+//! The narrow row that lists, searches and progress reports read in place of answers.
+
+use chrono::{Days, NaiveDate};
+use compact_str::CompactString;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Allocation, Appointment, AppointmentState, Case, ContactOutcome, Declined, Ending, EndingKind, Hold, Identity,
+    Key, LocatorKind, queries,
+};
+use crate::protocol::{Eligibility, Placement, Protocol, Visit, VisitId, VisitState, Window};
+
+/// Raise this when [`Summary`] or its meaning changes. Each study then rebuilds its summaries.
+pub(super) const FORMAT: u32 = 1;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Summary {
+    pub key: Key,
+    pub id: CompactString,
+    pub site: CompactString,
+    pub pooled: bool,
+    pub identity: Identity,
+    /// When they were first met.
+    pub screened: Option<NaiveDate>,
+    pub stage: Stage,
+    pub risk_group: Option<CompactString>,
+    pub allocation: Option<Allocation>,
+    /// The stratum that corrected answers give, if it is not the one randomized in.
+    pub corrected_stratum: Option<CompactString>,
+    /// Each visit that was held, by index, and its date if it has one.
+    pub(super) held: Vec<(u32, Option<NaiveDate>)>,
+    pub ending: Option<Ending>,
+    pub care: Option<Box<Care>>,
+}
+
+/// How far someone has come, which is also their next step.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Stage {
+    Screening,
+    Ineligible(Vec<String>),
+    Declined(Declined),
+    Consent,
+    Locator,
+    Baseline,
+    /// The fields that eligibility or the stratum still needs.
+    Waiting(Vec<CompactString>),
+    /// Ready, once someone has checked the answers for this reason.
+    Check(String),
+    Ready,
+    /// In a study that does not randomize.
+    Enrolled,
+    Randomized,
+    RandomizedInError,
+}
+
+/// What staff have done and still have to do. Someone who was imported and never contacted has none.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Care {
+    pub assigned: Option<CompactString>,
+    pub consented: Option<NaiveDate>,
+    /// Their own numbers and those of people close to them.
+    pub phones: Vec<CompactString>,
+    /// The best locator to try next, such as "call Aunt Bea".
+    pub way: Option<String>,
+    /// When the oldest locator that was never tried was added, if none has worked since.
+    pub unverified: Option<NaiveDate>,
+    pub last_attempt: Option<NaiveDate>,
+    pub last_reached: Option<NaiveDate>,
+    /// What the last contact planned: when, what, and who wrote it.
+    pub plan: Option<(NaiveDate, String, CompactString)>,
+    /// Those still booked.
+    pub appointments: Vec<Appointment>,
+    pub hold: Option<Hold>,
+    /// Since when there has been something to tell them in person. It never says what.
+    pub to_see: Option<NaiveDate>,
+    /// When a serious adverse event must be reported by.
+    pub report_by: Option<NaiveDate>,
+    /// The scores, by index, that are over their threshold, and at which interview.
+    pub flags: Vec<(u32, NaiveDate)>,
+    pub has_payments: bool,
+    pub has_appointments: bool,
+    pub has_queries: bool,
+}
+
+/// One follow-up visit of one participant.
+#[derive(Clone, Copy, Debug)]
+pub struct Scheduled<'a> {
+    pub visit: &'a Visit,
+    pub window: Window,
+    pub state: VisitState,
+    /// When it was held, if that was by the day in question.
+    pub held: Option<NaiveDate>,
+}
+
+impl Summary {
+    pub fn of(case: &Case, protocol: &Protocol) -> Self {
+        let held = case.interviews.iter().filter(|interview| interview.was_held(protocol));
+        let mut held: Vec<_> = held.map(|held| (held.visit.index() as u32, held.instance, held.date)).collect();
+        held.sort_unstable();
+        held.dedup_by_key(|(visit, ..)| *visit);
+        let stratum = || Some(protocol.scheme.as_ref()?.stratum(&case.levels(protocol).ok()?).into());
+        let corrected = |allocation: &Allocation| stratum().filter(|now| *now != allocation.stratum);
+        let baseline = case.interview(VisitId::BASELINE).and_then(|interview| interview.date);
+        let care = Care::of(case, protocol);
+        Self {
+            key: case.key,
+            id: case.id.clone(),
+            site: case.site.clone(),
+            pooled: case.pooled,
+            identity: case.details.identity.clone().unwrap_or_default(),
+            screened: case.details.enrolment.iter().map(|enrolment| enrolment.date).chain(baseline).min(),
+            stage: case.stage(protocol),
+            risk_group: case.placement.group().map(Into::into),
+            allocation: case.allocation.clone(),
+            corrected_stratum: case.allocation.as_ref().and_then(corrected),
+            held: held.into_iter().map(|(visit, _, date)| (visit, date)).collect(),
+            ending: case.details.ending,
+            care: (care != Care::default()).then(|| care.into()),
+        }
+    }
+
+    pub fn arm(&self) -> Option<&str> {
+        self.allocation.as_ref()?.arm.as_deref()
+    }
+
+    pub fn was_held(&self, visit: VisitId) -> bool {
+        self.held.iter().any(|&(held, _)| held as usize == visit.index())
+    }
+
+    pub fn date_of(&self, visit: VisitId) -> Option<NaiveDate> {
+        self.held.iter().find(|&&(held, _)| held as usize == visit.index())?.1
+    }
+
+    pub fn baseline(&self) -> Option<NaiveDate> {
+        self.date_of(VisitId::BASELINE)
+    }
+
+    pub fn last_interview(&self) -> Option<NaiveDate> {
+        self.held.iter().filter_map(|(_, date)| *date).max()
+    }
+
+    pub fn withdrew_data(&self) -> bool {
+        self.ending.is_some_and(|ending| ending.kind == EndingKind::WithdrawnData)
+    }
+
+    /// Whether they are part of the cohort, as opposed to screened out or not yet interviewed.
+    pub fn is_enrolled(&self) -> bool {
+        matches!(self.stage, Stage::Waiting(_) | Stage::Check(_) | Stage::Ready | Stage::Enrolled | Stage::Randomized)
+    }
+
+    /// The window of a visit, if this person has that visit.
+    pub fn window(&self, visit: &Visit) -> Option<Window> {
+        let randomized = self.allocation.as_ref().and_then(|allocation| allocation.date.or(self.baseline()));
+        (self.is_enrolled() && visit.is_for(self.arm())).then(|| visit.window(self.baseline(), randomized))?
+    }
+
+    /// Their follow-up visits as they stood on a day. There are none before baseline.
+    pub fn schedule<'a>(&'a self, protocol: &'a Protocol, day: NaiveDate) -> impl Iterator<Item = Scheduled<'a>> {
+        let has_begun = self.baseline().is_some_and(|baseline| baseline <= day);
+        protocol.follow_ups().filter(move |_| has_begun).filter_map(move |visit| {
+            let window = self.window(visit)?;
+            let held = self.date_of(visit.id);
+            let state = match held {
+                // An import need not date an interview.
+                None if self.was_held(visit.id) => VisitState::Done,
+                _ => window.state(held, self.ending.map(|ending| ending.date), day),
+            };
+            Some(Scheduled { visit, window, state, held: held.filter(|&held| held <= day) })
+        })
+    }
+
+    /// A few words on where they stand.
+    pub fn status(&self) -> &'static str {
+        self.ending.map_or(self.stage.name(), |ending| ending.kind.deed())
+    }
+}
+
+impl Stage {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Screening => "to screen",
+            Self::Ineligible(_) => "ineligible",
+            Self::Declined(_) => "declined",
+            Self::Consent => "to consent",
+            Self::Locator => "needs a locator",
+            Self::Baseline => "needs baseline",
+            Self::Waiting(_) => "needs answers",
+            Self::Check(_) => "answers to check",
+            Self::Ready => "ready to randomize",
+            Self::Enrolled => "enrolled",
+            Self::Randomized => "randomized",
+            Self::RandomizedInError => "randomized in error",
+        }
+    }
+}
+
+impl Case {
+    /// Their level of each randomization factor, or else the factor that has none yet.
+    pub fn levels(&self, protocol: &Protocol) -> Result<crate::protocol::Levels, String> {
+        self.scope(protocol, VisitId::BASELINE).levels(self.baseline(), &self.site, self.placement.group())
+    }
+
+    pub fn stage(&self, protocol: &Protocol) -> Stage {
+        let (details, baseline) = (&self.details, self.interview(VisitId::BASELINE));
+        if self.allocation.is_some() {
+            return if details.allocation_error.is_some() { Stage::RandomizedInError } else { Stage::Randomized };
+        }
+        if let Some(reason) = details.enrolment.as_ref().and_then(|enrolment| enrolment.declined) {
+            return Stage::Declined(reason);
+        }
+        if let Eligibility::Ineligible(reasons) = &self.eligibility {
+            return Stage::Ineligible(reasons.clone());
+        }
+        let is_enrolled_here = details.enrolment.is_some();
+        let is_screened = protocol.screening.is_none_or(|form| baseline.is_some_and(|b| b.forms.contains(&form)));
+        let has_baseline = baseline.is_some_and(|baseline| baseline.was_held(protocol));
+        let name = |&field| protocol.dictionary.field(field).name.as_str().into();
+        match (&self.eligibility, &self.placement) {
+            _ if is_enrolled_here && !is_screened && !has_baseline => Stage::Screening,
+            _ if is_enrolled_here && details.consents.is_empty() => Stage::Consent,
+            _ if is_enrolled_here && details.locators.is_empty() && !has_baseline && !self.pooled => Stage::Locator,
+            _ if !has_baseline => Stage::Baseline,
+            (Eligibility::Undecided(fields), _) => Stage::Waiting(fields.iter().map(name).collect()),
+            (_, Placement::Undecided(fields)) => Stage::Waiting(fields.clone()),
+            _ if protocol.scheme.is_none() => Stage::Enrolled,
+            _ => match (self.levels(protocol), self.placement.check()) {
+                (Err(factor), _) => Stage::Waiting(vec![factor.into()]),
+                (Ok(_), Some(reason)) => Stage::Check(reason.into()),
+                (Ok(_), None) => Stage::Ready,
+            },
+        }
+    }
+}
+
+impl Care {
+    fn of(case: &Case, protocol: &Protocol) -> Self {
+        let details = &case.details;
+        let dates = |wanted: fn(ContactOutcome) -> bool| {
+            details.contacts.iter().filter(|contact| wanted(contact.outcome)).map(|contact| contact.date).max()
+        };
+        let untried = details.locators.iter().zip(1..).filter(|&(locator, number)| {
+            locator.is_usable() && details.attempts_at(number).next().is_none()
+        });
+        let last_worked = dates(ContactOutcome::worked);
+        let phones = details.locators.iter().filter(|locator| {
+            matches!(locator.kind, LocatorKind::Phone | LocatorKind::Relative | LocatorKind::Friend)
+        });
+        let booked = details.appointments.iter().filter(|booking| booking.state == AppointmentState::Booked);
+        let last = details.contacts.last();
+        Self {
+            assigned: details.assigned.clone(),
+            consented: details.consents.iter().map(|consent| consent.date).max(),
+            phones: phones.map(|locator| locator.value.as_str().into()).collect(),
+            way: details.way_to_try(),
+            unverified: untried.map(|(locator, _)| locator.added).filter(|&added| Some(added) > last_worked).min(),
+            last_attempt: dates(|_| true),
+            last_reached: dates(|outcome| outcome == ContactOutcome::Reached),
+            plan: last.and_then(|last| Some((last.next_date?, last.next_step.clone(), last.by.clone()))),
+            appointments: booked.cloned().collect(),
+            hold: details.hold,
+            to_see: result_to_give(case, protocol),
+            report_by: event_to_report(case, protocol),
+            flags: flagged_scores(case, protocol),
+            has_payments: !details.payments.is_empty(),
+            has_appointments: !details.appointments.is_empty(),
+            has_queries: queries::any(case, protocol),
+        }
+    }
+}
+
+fn result_to_give(case: &Case, protocol: &Protocol) -> Option<NaiveDate> {
+    let hiv = protocol.hiv.as_ref()?;
+    let waiting = case.interviews.iter().filter(|interview| hiv.state(&interview.answers).needs_visit());
+    waiting.filter_map(|interview| interview.date).min()
+}
+
+fn event_to_report(case: &Case, protocol: &Protocol) -> Option<NaiveDate> {
+    let events = protocol.adverse_events.as_ref()?;
+    let unreported = case.interviews.iter().filter(|event| {
+        event.forms.contains(&events.form) && events.needs_report(&case.scope(protocol, event.visit), &event.answers)
+    });
+    unreported.filter_map(|event| event.date?.checked_add_days(Days::new(events.deadline_days.into()))).min()
+}
+
+fn flagged_scores(case: &Case, protocol: &Protocol) -> Vec<(u32, NaiveDate)> {
+    let scores = protocol.scores.iter().zip(0..).filter(|(score, _)| score.threshold.is_some());
+    let flagged = scores.filter_map(|(score, index)| {
+        let latest = score.visits.iter().rev().find_map(|&visit| case.interview(visit))?;
+        let scored = case.scope(protocol, latest.visit).score(score, &latest.answers)?;
+        scored.flagged.then_some((index, latest.date?))
+    });
+    flagged.collect()
+}
