@@ -4,6 +4,8 @@
 
 pub mod cli;
 
+pub mod commands;
+
 pub mod demo;
 
 pub mod analysis;

@@ -269,7 +269,7 @@ mod tests {
         let source = FileSource::new(Sheet::from_bytes("file", text)?)?;
         let mut args = Args::new(EFFECTS.params, chrono::NaiveDate::default());
         options.iter().try_for_each(|(name, value)| args.set(name, value))?;
-        run(&Input { args: &args, source: Some(&source), job: &Job::default() })
+        run(&Input { args: &args, source: Some(&source), study: None, job: &Job::default() })
     }
 
     #[test]

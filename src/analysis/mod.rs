@@ -26,6 +26,7 @@ use anyhow::Result;
 use crate::job::Job;
 use crate::params::{Args, Param, UsageError};
 use crate::report::Report;
+use crate::study::Study;
 use crate::table::Source;
 
 /// In the order of the menu.
@@ -80,6 +81,8 @@ pub enum Needs {
 pub struct Input<'a> {
     pub args: &'a Args,
     pub source: Option<&'a dyn Source>,
+    /// The study behind `source`, if it is not a file.
+    pub study: Option<&'a Study>,
     pub job: &'a Job,
 }
 

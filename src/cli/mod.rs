@@ -1,51 +1,122 @@
 //! The command line: turns arguments into a call, and prints the report.
 
+mod ask;
 mod grammar;
 mod output;
+mod progress;
+mod tree;
 
+use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::Result;
-use clap::{Arg, ArgAction, ArgMatches};
+use anyhow::{Result, ensure};
+use chrono::Local;
+use clap::ArgMatches;
 
-use crate::analysis::{self, Input, Needs};
-use crate::job::Job;
-use crate::params::{Missing, UsageError};
+use crate::analysis::{self, Analysis, Input};
+use crate::commands::inputs::{OWN_PASSPHRASE, USER};
+use crate::commands::{self, Command, Run};
+use crate::params::{Args, Missing, UsageError};
+use crate::report::Report;
+use crate::study::Study;
 use crate::table::{FileSource, Source};
-use crate::text::printable_lines;
 
 pub fn main() -> ExitCode {
-    match run(&command().get_matches()) {
+    match run(&tree::command().get_matches()) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("{}", printable_lines(&format!("{error:#}")));
+            output::say(&format!("{error:#}"));
             ExitCode::from(if error.is::<UsageError>() || error.is::<Missing>() { 2 } else { 1 })
         }
     }
 }
 
-fn command() -> clap::Command {
-    let analyses = analysis::ALL.iter().map(|analysis| {
-        let command = clap::Command::new(analysis.name).about(analysis.title);
-        let command = command.arg(Arg::new("source").required(analysis.needs == Needs::StudyOrFile));
-        grammar::with_params(command, analysis.params)
-    });
-    clap::Command::new("caseload")
-        .args(output::arguments())
-        .arg(Arg::new("overwrite").long("overwrite").global(true).action(ArgAction::SetTrue))
-        .subcommand(clap::Command::new("analyze").subcommands(analyses))
+fn run(mut matches: &ArgMatches) -> Result<()> {
+    let mut words = Vec::new();
+    while let Some((word, inner)) = matches.subcommand() {
+        words.push(word);
+        matches = inner;
+    }
+    output::check(matches)?;
+    let name = words.join(" ");
+    if let Some(command) = commands::ALL.iter().find(|command| command.name == name) {
+        return run_command(command, matches);
+    }
+    if let Some(analysis) = analysis::ALL.iter().find(|analysis| words == ["analyze", analysis.name]) {
+        return run_analysis(analysis, matches);
+    }
+    match words[..] {
+        ["completions"] => tree::print_completions(matches),
+        ["manual"] => tree::print_manual(),
+        _ => anyhow::bail!("Run caseload --help."),
+    }
 }
 
-fn run(matches: &ArgMatches) -> Result<()> {
-    let Some((name, matches)) = matches.subcommand().and_then(|(_, matches)| matches.subcommand()) else {
-        return Ok(());
-    };
-    for analysis in analysis::ALL.iter().filter(|analysis| analysis.name == name) {
-        let args = grammar::read(analysis.params, matches, chrono::Local::now().date_naive())?;
-        let file =
-            matches.get_one::<String>("source").map(|path| FileSource::open(path.as_ref())).transpose()?;
-        let source = file.as_ref().map(|file| file as &dyn Source);
-        output::print(&(analysis.run)(&Input { args: &args, source, job: &Job::default() })?, matches)?;
+fn run_command(command: &Command, matches: &ArgMatches) -> Result<()> {
+    let args = grammar::read(command.params, matches, Local::now().date_naive())?;
+    match command.run {
+        Run::Alone(run) => {
+            let args = with_user(args, matches)?;
+            output::print(
+                &ask::until_answered(args, |args| progress::showing(|job| run(args, job)))?,
+                matches,
+            )
+        }
+        Run::OnStudy(_) => {
+            let mut study = sign_in(tree::folder(matches, "study"), matches)?;
+            let report = ask::until_answered(args, |args| {
+                progress::showing(|job| command.run_on(&mut study, args, job))
+            });
+            finish(study, report, matches)
+        }
     }
-    Ok(())
+}
+
+fn run_analysis(analysis: &Analysis, matches: &ArgMatches) -> Result<()> {
+    let args = grammar::read(analysis.params, matches, Local::now().date_naive())?;
+    let text = |name| matches.try_get_one::<String>(name).ok().flatten().map(String::as_str);
+    let path = text("source").map(Path::new);
+    if let Some(folder) = path.filter(|path| path.is_dir()) {
+        let mut study = sign_in(folder, matches)?;
+        let report = ask::until_answered(args, |args| {
+            progress::showing(|job| commands::analyze_at(text("only-site"), analysis, &mut study, args, job))
+        });
+        return finish(study, report, matches);
+    }
+    ensure!(text("only-site").is_none(), UsageError("--only-site needs a study.".into()));
+    let file = path.map(FileSource::open).transpose()?;
+    let source = file.as_ref().map(|file| file as &dyn Source);
+    let run =
+        |args: &Args| progress::showing(|job| (analysis.run)(&Input { args, source, study: None, job }));
+    output::print(&ask::until_answered(args, run)?, matches)
+}
+
+/// Fills in `user` from the option or the environment, where the command takes one.
+fn with_user(args: Args, matches: &ArgMatches) -> Result<Args> {
+    let option = matches.try_get_one::<String>(USER.name).ok().flatten().cloned();
+    match option.or_else(|| std::env::var("CASELOAD_USER").ok()) {
+        Some(user) if args.takes(USER.name) => args.with(USER.name, &user),
+        _ => Ok(args),
+    }
+}
+
+fn sign_in(folder: &Path, matches: &ArgMatches) -> Result<Study> {
+    ensure!(Study::exists(folder), "There is no study in {}.", folder.display());
+    let args = with_user(Args::new(&[USER, OWN_PASSPHRASE], Local::now().date_naive()), matches)?;
+    let args = args.with(OWN_PASSPHRASE.name, &std::env::var("CASELOAD_PASSPHRASE").unwrap_or_default())?;
+    ask::until_answered(args, |args| {
+        Study::sign_in(folder, args.need(USER.name, Args::text)?, args.need(OWN_PASSPHRASE.name, Args::text)?)
+    })
+}
+
+fn finish(mut study: Study, report: Result<Report>, matches: &ArgMatches) -> Result<()> {
+    study.take_notices().iter().for_each(|notice| output::say(notice));
+    let report = report?;
+    if matches.contains_id("output") {
+        study.note_saved(report.tables().map(|table| table.name.as_str()))?;
+    }
+    let printed = output::print(&report, matches);
+    // The process is about to end, and freeing a large study piece by piece only delays that.
+    std::mem::forget((study, report));
+    printed
 }

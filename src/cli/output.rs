@@ -93,7 +93,7 @@ fn say_notes(report: &Report) {
 }
 
 /// A closed standard error leaves nobody to tell.
-fn say(message: &str) {
+pub fn say(message: &str) {
     let _ = writeln!(io::stderr(), "{}", printable_lines(message));
 }
 

@@ -63,6 +63,10 @@ impl Args {
         Ok(*found.ok_or_else(|| UsageError(format!("There is no option --{name}.")))?)
     }
 
+    pub fn takes(&self, name: &str) -> bool {
+        self.param(name).is_ok()
+    }
+
     pub fn today(&self) -> NaiveDate {
         self.today
     }

@@ -15,8 +15,8 @@ use anyhow::{Context, Result, ensure};
 use rusqlite::{Connection, TransactionBehavior};
 
 pub use chain::{Head, History};
-pub use derived::Derived;
 pub use connection::TOO_NEW;
+pub use derived::Derived;
 pub use keys::{DatabaseKey, Holder, KeyFile, Secret, WrongPassphrase};
 pub use read::{LogFilter, Reader};
 pub use rows::*;

@@ -74,7 +74,8 @@ impl OtherVisits for Case {
 impl Interview {
     /// Whether the visit took place. Screening alone is not a baseline.
     pub fn was_held(&self, protocol: &Protocol) -> bool {
-        self.forms.iter().any(|&form| Some(form) != protocol.screening) || protocol.baseline().forms == self.forms
+        self.forms.iter().any(|&form| Some(form) != protocol.screening)
+            || protocol.baseline().forms == self.forms
     }
 }
 
@@ -100,7 +101,9 @@ impl Case {
         for record in latest(&stored.records) {
             let visit = protocol.visits().find(|visit| visit.name == record.visit);
             // A site on another version of the protocol may send what this one lacks.
-            let Some((visit, form)) = visit.zip(protocol.dictionary.find_form(&record.form)) else { continue };
+            let Some((visit, form)) = visit.zip(protocol.dictionary.find_form(&record.form)) else {
+                continue;
+            };
             let interview = case.holder_of(visit.id, form.id, record.instance);
             interview.date = interview.date.max(record.date);
             interview.interviewer = record.interviewer.clone().or(interview.interviewer.take());
@@ -108,7 +111,8 @@ impl Case {
         }
         case.interviews.sort_by_key(|interview| (interview.visit, interview.instance));
         case.allocation = stored.allocation.as_ref().map(Allocation::decode).transpose()?;
-        case.details = Details::load(&stored.facts).with_context(|| format!("Could not read {}", stored.id))?;
+        case.details =
+            Details::load(&stored.facts).with_context(|| format!("Could not read {}", stored.id))?;
         case.stored = Some(stored);
         Ok(case)
     }

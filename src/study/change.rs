@@ -60,8 +60,12 @@ impl Change<'_, '_> {
     /// As [`Self::save`], for many at once.
     pub fn save_all(&mut self, cases: &mut [Case]) -> Result<()> {
         let (rules, donors) = (self.rules, &*self.donors()?);
-        let prepared: Vec<_> = cases.par_iter_mut().map(|case| rules.prepare(case, donors)).collect::<Result<_>>()?;
-        prepared.iter().filter(|prepared| prepared.changes_history()).try_for_each(|prepared| self.put(prepared))
+        let prepared: Vec<_> =
+            cases.par_iter_mut().map(|case| rules.prepare(case, donors)).collect::<Result<_>>()?;
+        prepared
+            .iter()
+            .filter(|prepared| prepared.changes_history())
+            .try_for_each(|prepared| self.put(prepared))
     }
 
     pub fn put(&mut self, prepared: &Prepared) -> Result<()> {
@@ -78,7 +82,12 @@ impl Change<'_, '_> {
     pub fn donors(&mut self) -> Result<&mut Donors> {
         let donors = match self.donors.take() {
             Some(donors) => donors,
-            None => self.writer.cache(DONORS)?.map(|bytes| postcard::from_bytes(&bytes)).transpose()?.unwrap_or_default(),
+            None => self
+                .writer
+                .cache(DONORS)?
+                .map(|bytes| postcard::from_bytes(&bytes))
+                .transpose()?
+                .unwrap_or_default(),
         };
         Ok(self.donors.insert(donors))
     }
@@ -241,6 +250,11 @@ impl Study {
             (change.writer.detail, change.writer.keep) = (detail.into(), true);
             Ok(())
         })
+    }
+
+    /// Logs that a report with these tables was saved to a file.
+    pub fn note_saved<'a>(&mut self, tables: impl Iterator<Item = &'a str>) -> Result<()> {
+        self.note("export", None, &format!("A report: {}", tables.collect::<Vec<_>>().join(", ")))
     }
 
     /// Accepts a clock that is earlier than the last change, because that one was made while it ran ahead.

@@ -140,7 +140,15 @@ vocabulary!(LocatorKind {
 impl Locator {
     pub fn own_phone(number: &str, added: NaiveDate) -> Self {
         let (label, may_say) = ("Own".into(), String::new());
-        Self { kind: LocatorKind::Phone, label, value: number.into(), may_contact: true, may_say, added, dead: false }
+        Self {
+            kind: LocatorKind::Phone,
+            label,
+            value: number.into(),
+            may_contact: true,
+            may_say,
+            added,
+            dead: false,
+        }
     }
 
     pub fn is_usable(&self) -> bool {
@@ -282,7 +290,8 @@ impl Details {
     /// it has failed since, then those never tried, then those left longest.
     pub fn locators_to_try(&self) -> Vec<u32> {
         let usable = self.locators.iter().zip(1..).filter(|(locator, _)| locator.is_usable());
-        let mut numbers: Vec<u32> = usable.map(|(_, number)| number).filter(|_| self.ending.is_none()).collect();
+        let mut numbers: Vec<u32> =
+            usable.map(|(_, number)| number).filter(|_| self.ending.is_none()).collect();
         numbers.sort_by_cached_key(|&number| {
             let latest = self.contacts.iter().rposition(|contact| contact.locator == Some(number));
             match latest.map(|at| (self.contacts[at].outcome.worked(), at as i64)) {
@@ -303,7 +312,9 @@ impl Details {
             _ => "call",
         };
         Some(match locator.label.as_str() {
-            "Own" | "" => format!("{verb} {}{}", if verb == "call" { "own " } else { "" }, locator.kind.name()),
+            "Own" | "" => {
+                format!("{verb} {}{}", if verb == "call" { "own " } else { "" }, locator.kind.name())
+            }
             label => format!("{verb} {label}"),
         })
     }

@@ -6,8 +6,8 @@ use compact_str::{CompactString, format_compact};
 
 use super::change::Change;
 use super::{
-    AppointmentState, Case, Consent, Declined, Ending, EndingKind, Enrolment, Identity, Key, Locator, Permission,
-    Stage, Study,
+    AppointmentState, Case, Consent, Declined, Ending, EndingKind, Enrolment, Identity, Key, Locator,
+    Permission, Stage, Study,
 };
 use crate::protocol::VisitId;
 use crate::text::{quoted, suggestion};
@@ -29,7 +29,9 @@ pub fn participant_id(site: &str, number: u32) -> CompactString {
 /// Ends the message about an unknown ID.
 pub(super) fn mistyped(id: &str) -> &'static str {
     match id.rsplit_once('-') {
-        Some((stem, check)) if check.len() == 1 && !check.eq_ignore_ascii_case(&check_character(stem).to_string()) => {
+        Some((stem, check))
+            if check.len() == 1 && !check.eq_ignore_ascii_case(&check_character(stem).to_string()) =>
+        {
             " Its last character does not match the rest, so it was probably mistyped."
         }
         _ => "",
@@ -65,7 +67,12 @@ impl Study {
     }
 
     /// Issues an ID. `unlike` are the IDs of likely duplicates that the user has decided are other people.
-    pub fn enrol(&mut self, site: Option<&str>, identity: Identity, unlike: &[&str]) -> Result<CompactString> {
+    pub fn enrol(
+        &mut self,
+        site: Option<&str>,
+        identity: Identity,
+        unlike: &[&str],
+    ) -> Result<CompactString> {
         self.require(Permission::Enrol)?;
         self.check_identity(&identity)?;
         let sites = self.own_sites();
@@ -73,7 +80,9 @@ impl Study {
             (None, [only]) => *only,
             (None, _) => anyhow::bail!("Say which site: {}.", sites.join(", ")),
             (Some(site), _) => (self.protocol().find_site(site).filter(|site| sites.contains(site)))
-                .with_context(|| format!("There is no site {} here. {}", quoted(site), suggestion(site, &sites)))?,
+                .with_context(|| {
+                    format!("There is no site {} here. {}", quoted(site), suggestion(site, &sites))
+                })?,
         };
         let (site, key) = (site.to_owned(), Key::random());
         self.change(Permission::Enrol, "enrol", Some(key), |change| {
@@ -89,7 +98,10 @@ impl Study {
     }
 
     fn check_identity(&self, identity: &Identity) -> Result<()> {
-        ensure!(!identity.name().is_empty(), "Give a name or a street name, so that they can be found again.");
+        ensure!(
+            !identity.name().is_empty(),
+            "Give a name or a street name, so that they can be found again."
+        );
         identity.birth_date.map_or(Ok(()), |date| self.not_after_today("The birth date", date))
     }
 
@@ -133,7 +145,8 @@ impl Study {
             if let Some(baseline) = baseline.filter(|&baseline| ending.date < baseline) {
                 anyhow::bail!("{} is before the baseline of {}, on {baseline}.", ending.date, case.id);
             }
-            let mut dates = case.interviews.iter().filter(|held| held.instance == 0).filter_map(|held| held.date);
+            let mut dates =
+                case.interviews.iter().filter(|held| held.instance == 0).filter_map(|held| held.date);
             if let Some(later) = dates.find(|&date| date > ending.date && ending.kind == EndingKind::Died) {
                 anyhow::bail!("{} was interviewed on {later}, after that date.", case.id);
             }

@@ -41,7 +41,8 @@ impl<T: Serialize + DeserializeOwned + PartialEq> Slot for Vec<T> {
 
     fn changes(&self, before: &Self) -> Result<Vec<(u32, String)>> {
         ensure!(self.len() >= before.len(), "Nothing stored can be removed.");
-        let changed = self.iter().zip(1..).filter(|&(value, item)| before.get(item as usize - 1) != Some(value));
+        let changed =
+            self.iter().zip(1..).filter(|&(value, item)| before.get(item as usize - 1) != Some(value));
         changed.map(|(value, item)| Ok((item, serde_json::to_string(value)?))).collect()
     }
 }

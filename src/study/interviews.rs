@@ -83,26 +83,37 @@ impl Draft {
         if let Some(breach) = self.scope().breach(field, &answers) {
             return Err(breach);
         }
-        self.scope().settle(&self.forms, &mut answers, Settling::Interview);
+        self.scope().resettle(&self.forms, &self.answers, &mut answers);
         self.answers = answers;
         Ok(())
     }
 
     pub fn has_changes(&self) -> bool {
-        self.answers.iter().filter(|(_, answer)| answer.is_given()).ne(self.base.iter().filter(|(_, a)| a.is_given()))
+        self.answers
+            .iter()
+            .filter(|(_, answer)| answer.is_given())
+            .ne(self.base.iter().filter(|(_, a)| a.is_given()))
     }
 
     fn name(&self, user: &str) -> String {
         let forms = self.forms.iter().map(|&form| self.protocol.dictionary.form(form).name.as_str());
         let instance = if self.is_new_instance { "new".into() } else { self.instance.to_string() };
-        format!("{user}:{}:{instance}:{}", self.protocol.visit(self.visit).name, forms.collect::<Vec<_>>().join(","))
+        format!(
+            "{user}:{}:{instance}:{}",
+            self.protocol.visit(self.visit).name,
+            forms.collect::<Vec<_>>().join(",")
+        )
     }
 
     fn saved(&self, user: &str) -> Saved {
         let dictionary = &self.protocol.dictionary;
         let encode = |answers| {
             let mut json = String::new();
-            dictionary.encode_into(self.forms.iter().flat_map(|&form| dictionary.fields_of(form)), answers, &mut json);
+            dictionary.encode_into(
+                self.forms.iter().flat_map(|&form| dictionary.fields_of(form)),
+                answers,
+                &mut json,
+            );
             json
         };
         Saved {
@@ -133,20 +144,35 @@ impl Study {
     pub fn usual_forms(&self, visit: VisitId) -> Vec<FormId> {
         let protocol = self.protocol();
         let forms = protocol.visit(visit).forms.iter().copied();
-        forms.filter(|&form| !protocol.dictionary.form(form).repeating && Some(form) != protocol.screening).collect()
+        forms
+            .filter(|&form| !protocol.dictionary.form(form).repeating && Some(form) != protocol.screening)
+            .collect()
     }
 
     /// Opens these forms with their stored answers, or takes up this user's draft of them.
     ///
     /// A repeating form is opened alone, and without `instance` a new one is added.
-    pub fn begin_interview(&self, id: &str, visit: VisitId, forms: &[FormId], instance: Option<u32>) -> Result<Draft> {
+    pub fn begin_interview(
+        &self,
+        id: &str,
+        visit: VisitId,
+        forms: &[FormId],
+        instance: Option<u32>,
+    ) -> Result<Draft> {
         self.require(Permission::Interview)?;
         let (case, protocol) = (self.case(id)?, self.protocol().clone());
         let first = *forms.first().context("That visit has no form to fill in.")?;
-        ensure!(forms.iter().all(|form| protocol.visit(visit).forms.contains(form)), "That visit lacks that form.");
+        ensure!(
+            forms.iter().all(|form| protocol.visit(visit).forms.contains(form)),
+            "That visit lacks that form."
+        );
         let repeats = protocol.dictionary.form(first).repeating;
         let is_new_instance = repeats && instance.is_none();
-        let instance = if repeats { instance.unwrap_or_else(|| next_instance(&case, visit, first)) } else { instance.unwrap_or(0) };
+        let instance = if repeats {
+            instance.unwrap_or_else(|| next_instance(&case, visit, first))
+        } else {
+            instance.unwrap_or(0)
+        };
         let stored = case.find(visit, first, instance);
         let is_begun = stored.is_some_and(|stored| forms.iter().any(|form| stored.forms.contains(form)));
         let is_dated = is_begun || stored.is_some_and(|stored| stored.was_held(&protocol));
@@ -157,11 +183,24 @@ impl Study {
         let base = stored.map(|stored| stored.answers.clone()).unwrap_or_default();
         let interviewer = stored.and_then(|stored| stored.interviewer.clone());
         let (answers, forms, is_resumed) = (base.clone(), forms.to_vec(), false);
-        let mut draft =
-            Draft { case, protocol, visit, forms, instance, date, interviewer, answers, is_resumed, base, is_new_instance };
+        let mut draft = Draft {
+            case,
+            protocol,
+            visit,
+            forms,
+            instance,
+            date,
+            interviewer,
+            answers,
+            is_resumed,
+            base,
+            is_new_instance,
+        };
         let name = draft.name(self.user());
         let drafts = self.store.read(|reader| reader.drafts())?;
-        if let Some((.., body)) = drafts.iter().find(|(key, stored, _)| *key == draft.case.key && *stored == name) {
+        if let Some((.., body)) =
+            drafts.iter().find(|(key, stored, _)| *key == draft.case.key && *stored == name)
+        {
             let saved: Saved = serde_json::from_str(body)?;
             (draft.base, draft.answers) = (draft.overlay(&saved.base)?, draft.overlay(&saved.answers)?);
             (draft.date, draft.interviewer, draft.is_resumed) = (saved.date, saved.interviewer, true);
@@ -245,31 +284,46 @@ impl Study {
         self.require(Permission::Interview)?;
         let protocol = self.protocol().clone();
         let (visit, case) = (protocol.need_visit(visit)?, self.case(id)?);
-        let is_date = |name: &str| name.eq_ignore_ascii_case("date") && protocol.dictionary.find(name).is_none();
+        let is_date =
+            |name: &str| name.eq_ignore_ascii_case("date") && protocol.dictionary.find(name).is_none();
         let (mut forms, mut given) = (Vec::new(), Vec::new());
         for &(name, text) in answers.iter().filter(|(name, _)| !is_date(name)) {
             let field = protocol.dictionary.need(name)?;
             ensure!(protocol.asks(visit.id, field.id), "Visit {} does not ask {}.", visit.name, field.name);
             ensure!(field.is_asked(), "{} is not answered by hand.", field.name);
-            let answer = field.read(text).map_err(|why| anyhow::anyhow!("{} is {}. {why}", field.name, quoted(text)))?;
+            let answer = field
+                .read(text)
+                .map_err(|why| anyhow::anyhow!("{} is {}. {why}", field.name, quoted(text)))?;
             given.push((field, answer));
             forms.push(field.form);
         }
-        let held = case.interviews.iter().find(|held| (held.visit, held.instance) == (visit.id, instance.unwrap_or(0)));
+        let held = case
+            .interviews
+            .iter()
+            .find(|held| (held.visit, held.instance) == (visit.id, instance.unwrap_or(0)));
         let is_repeat = forms.iter().any(|&form| protocol.dictionary.form(form).repeating);
         forms.extend(held.filter(|_| !is_repeat).iter().flat_map(|held| &held.forms));
         forms.sort_unstable();
         forms.dedup();
         ensure!(!is_repeat || forms.len() == 1, "A repeating form is changed on its own.");
         let mut draft = self.begin_interview(id, visit.id, &forms, instance)?;
-        ensure!(!draft.is_resumed, "You have an unfinished draft of this interview. Finish or discard it first.");
+        ensure!(
+            !draft.is_resumed,
+            "You have an unfinished draft of this interview. Finish or discard it first."
+        );
         if let Some((_, text)) = answers.iter().find(|(name, _)| is_date(name)) {
             let date = crate::params::parse_date(text, self.today());
-            draft.date = Some(date.with_context(|| format!("date is {}. Expected YYYY-MM-DD.", quoted(text)))?);
+            draft.date =
+                Some(date.with_context(|| format!("date is {}. Expected YYYY-MM-DD.", quoted(text)))?);
         }
-        given.iter().for_each(|(field, answer)| draft.answers[field.id] = answer.clone());
+        let mut changed = draft.answers.clone();
+        given.iter().for_each(|(field, answer)| changed[field.id] = answer.clone());
+        draft.scope().resettle(&forms, &draft.answers, &mut changed);
+        draft.answers = changed;
         for (field, answer) in given {
-            draft.answer(field.id, answer.clone()).map_err(|why| anyhow::anyhow!("{}: {why}", field.name))?;
+            if let Some(breach) = draft.scope().breach(field.id, &draft.answers) {
+                bail!("{}: {breach}", field.name);
+            }
             let is_taken = !answer.is_given() || draft.answers[field.id] == answer;
             ensure!(is_taken, "{} is skipped, given the other answers. Change those too.", field.name);
         }
@@ -283,7 +337,13 @@ fn next_instance(case: &Case, visit: VisitId, form: FormId) -> u32 {
 }
 
 /// Refuses an interview that must not be given, on `date` if that is known. An adverse event is always taken.
-fn may_begin(case: &Case, protocol: &Protocol, visit: VisitId, forms: &[FormId], date: Option<NaiveDate>) -> Result<()> {
+fn may_begin(
+    case: &Case,
+    protocol: &Protocol,
+    visit: VisitId,
+    forms: &[FormId],
+    date: Option<NaiveDate>,
+) -> Result<()> {
     let (id, details) = (&case.id, &case.details);
     ensure!(!case.pooled, "{id} belongs to site {}, and can be changed only there.", case.site);
     if protocol.adverse_events.as_ref().is_some_and(|events| forms == [events.form]) {
@@ -295,14 +355,22 @@ fn may_begin(case: &Case, protocol: &Protocol, visit: VisitId, forms: &[FormId],
     let is_screening = protocol.screening.is_some_and(|form| forms == [form]);
     match case.stage(protocol) {
         _ if is_screening => {}
-        Stage::Screening | Stage::Consent | Stage::Declined(_) => bail!("{id} has not consented. Record that first."),
+        Stage::Screening | Stage::Consent | Stage::Declined(_) => {
+            bail!("{id} has not consented. Record that first.")
+        }
         Stage::Ineligible(reasons) => bail!("{id} is not eligible: {}.", reasons.join("; ")),
-        Stage::Locator | Stage::Baseline if visit != VisitId::BASELINE => bail!("{id} has had no baseline yet."),
+        Stage::Locator | Stage::Baseline if visit != VisitId::BASELINE => {
+            bail!("{id} has had no baseline yet.")
+        }
         _ => {}
     }
     ensure!(protocol.visit(visit).is_for(case.arm()), "That visit is not part of the schedule of {id}.");
-    let in_custody = details.hold.zip(date).is_some_and(|(hold, date)| hold.kind == HoldKind::Jail && hold.covers(date));
-    ensure!(!in_custody || protocol.custody_interviews, "{id} is in custody, where the protocol allows no interview.");
+    let in_custody =
+        details.hold.zip(date).is_some_and(|(hold, date)| hold.kind == HoldKind::Jail && hold.covers(date));
+    ensure!(
+        !in_custody || protocol.custody_interviews,
+        "{id} is in custody, where the protocol allows no interview."
+    );
     Ok(())
 }
 
@@ -311,7 +379,8 @@ fn merge(case: &mut Case, change: &mut Change, saved: &Saved) -> Result<Vec<Stri
     let protocol = &change.rules.protocol;
     let dictionary = &protocol.dictionary;
     let visit = protocol.need_visit(&saved.visit)?;
-    let forms = saved.forms.iter().map(|name| Ok(dictionary.need_form(name)?.id)).collect::<Result<Vec<_>>>()?;
+    let forms =
+        saved.forms.iter().map(|name| Ok(dictionary.need_form(name)?.id)).collect::<Result<Vec<_>>>()?;
     let first = *forms.first().context("There is no form to save.")?;
     let instance = saved.instance.unwrap_or_else(|| next_instance(case, visit.id, first));
     let (mut mine, mut base) = (Answers::new(), Answers::new());
@@ -322,7 +391,8 @@ fn merge(case: &mut Case, change: &mut Change, saved: &Saved) -> Result<Vec<Stri
     if is_new {
         may_begin(case, protocol, visit.id, &forms, saved.date)?;
     }
-    let (mut answers, mut clashes, mut corrected, mut notes) = (stored.answers.clone(), vec![], vec![], vec![]);
+    let (mut answers, mut clashes, mut corrected, mut notes) =
+        (stored.answers.clone(), vec![], vec![], vec![]);
     let mut is_shared = false;
     for field in forms.iter().flat_map(|&form| dictionary.fields_of(form)) {
         let (mine, base, theirs) = (&mine[field.id], &base[field.id], &stored.answers[field.id]);
@@ -341,19 +411,24 @@ fn merge(case: &mut Case, change: &mut Change, saved: &Saved) -> Result<Vec<Stri
     ensure!(clashes.is_empty(), EditedMeanwhile(clashes.join(", ")));
     ensure!(corrected.is_empty() || !change.writer.reason.is_empty(), NeedsReason(corrected.join(", ")));
     if is_shared {
-        notes.push("Someone else changed other answers while you had this open. Both sets of changes are kept.".into());
+        notes.push(
+            "Someone else changed other answers while you had this open. Both sets of changes are kept."
+                .into(),
+        );
     }
     check_order(case, protocol, visit.id, instance, saved.date)?;
     // Other forms of the visit may branch on these answers, or calculate from them.
     let settled: Vec<_> = stored.forms.iter().chain(&forms).copied().collect();
     let scope = protocol.scope(visit.id, saved.date).with(case);
-    for field in settled.iter().flat_map(|&form| dictionary.fields_of(form)).filter(|field| field.calculation.is_some()) {
-        answers[field.id] = Answer::Blank;
-    }
-    scope.settle(&settled, &mut answers, Settling::Import);
-    let started = forms.iter().copied().filter(|&form| dictionary.fields_of(form).any(|field| field.is_asked() && answers[field.id].is_given()));
+    scope.resettle(&settled, &stored.answers, &mut answers);
+    let started = forms.iter().copied().filter(|&form| {
+        dictionary.fields_of(form).any(|field| field.is_asked() && answers[field.id].is_given())
+    });
     let kept: Vec<_> = started.chain(stored.forms.iter().copied()).collect();
-    ensure!(!kept.is_empty() && (!is_new || kept.len() > stored.forms.len()), "Nothing has been answered yet.");
+    ensure!(
+        !kept.is_empty() && (!is_new || kept.len() > stored.forms.len()),
+        "Nothing has been answered yet."
+    );
     for form in kept {
         let interview = case.holder_of(visit.id, form, instance);
         (interview.date, interview.interviewer) = (saved.date, saved.interviewer.clone());
@@ -365,14 +440,23 @@ fn merge(case: &mut Case, change: &mut Change, saved: &Saved) -> Result<Vec<Stri
     Ok(notes)
 }
 
-fn check_order(case: &Case, protocol: &Protocol, visit: VisitId, instance: u32, date: Option<NaiveDate>) -> Result<()> {
+fn check_order(
+    case: &Case,
+    protocol: &Protocol,
+    visit: VisitId,
+    instance: u32,
+    date: Option<NaiveDate>,
+) -> Result<()> {
     let Some(date) = date.filter(|_| instance == 0) else { return Ok(()) };
     for other in case.interviews.iter().filter(|other| other.instance == 0 && other.visit != visit) {
         let Some(held) = other.date else { continue };
         let is_timed = |visit| protocol.visit(visit).timing.is_some();
         if other.visit == VisitId::BASELINE && is_timed(visit) {
             ensure!(date >= held, "{date} is before the baseline, on {held}.");
-        } else if visit == VisitId::BASELINE && is_timed(other.visit) && !protocol.visit(other.visit).unblinding {
+        } else if visit == VisitId::BASELINE
+            && is_timed(other.visit)
+            && !protocol.visit(other.visit).unblinding
+        {
             ensure!(date <= held, "{date} is after a follow-up, on {held}.");
         }
     }
@@ -382,12 +466,19 @@ fn check_order(case: &Case, protocol: &Protocol, visit: VisitId, instance: u32, 
 /// Marks the visit's appointment as kept, and logs a deviation if it fell outside its window.
 fn attend(case: &mut Case, change: &mut Change, visit: VisitId, date: Option<NaiveDate>) -> Option<String> {
     let (visit, date) = (change.rules.protocol.visit(visit), date?);
-    for booking in case.details.appointments.iter_mut().filter(|booking| booking.state == AppointmentState::Booked) {
+    for booking in
+        case.details.appointments.iter_mut().filter(|booking| booking.state == AppointmentState::Booked)
+    {
         if booking.visit.as_ref().map_or(booking.date == date, |booked| *booked == visit.name) {
-            booking.state = if booking.date == date { AppointmentState::Kept } else { AppointmentState::Cancelled };
+            booking.state =
+                if booking.date == date { AppointmentState::Kept } else { AppointmentState::Cancelled };
         }
     }
-    let window = Summary::of(case, &change.rules.protocol).window(visit).filter(|window| !window.contains(date))?;
+    let window =
+        Summary::of(case, &change.rules.protocol).window(visit).filter(|window| !window.contains(date))?;
     change.writer.detail = format!("Deviation: outside the window of {} to {}", window.opens, window.closes);
-    Some(format!("It is outside its window, {} to {}, and is recorded as a deviation.", window.opens, window.closes))
+    Some(format!(
+        "It is outside its window, {} to {}, and is recorded as a deviation.",
+        window.opens, window.closes
+    ))
 }

@@ -55,14 +55,16 @@ impl Study {
                 changes.entry(entry).or_default().push((case, is_first, difference));
             }
         }
-        let id_of = |key: Key| cases.binary_search_by_key(&key, |case| case.key).ok().map(|at| cases[at].id.clone());
+        let id_of =
+            |key: Key| cases.binary_search_by_key(&key, |case| case.key).ok().map(|at| cases[at].id.clone());
         let mut lines = Vec::new();
         for entry in entries {
             let mut changes = changes.remove(&entry.entry).unwrap_or_default();
             // What a bulk entry first stored is in each participant's own log.
             changes.retain(|(_, is_first, _)| !is_first || only.is_some() || entry.participant.is_some());
             let is_own = entry.user == self.user();
-            let is_open = self.can(Permission::SeeArms) || is_own || BLIND_ACTIONS.contains(&entry.action.as_str());
+            let is_open =
+                self.can(Permission::SeeArms) || is_own || BLIND_ACTIONS.contains(&entry.action.as_str());
             if is_open && (changes.is_empty() || !entry.detail.is_empty()) {
                 let shows_detail = self.mask.shows_words_of(&entry.user);
                 let what = if shows_detail { entry.detail.clone() } else { String::new() };
@@ -77,7 +79,16 @@ impl Study {
 
     fn line(&self, entry: &AuditRow, id: Option<CompactString>, (what, old, new): Difference) -> LogLine {
         let reason = if self.mask.shows_words_of(&entry.user) { entry.reason.clone() } else { String::new() };
-        LogLine { time: entry.time, user: entry.user.clone(), action: entry.action.clone(), id, what, old, new, reason }
+        LogLine {
+            time: entry.time,
+            user: entry.user.clone(),
+            action: entry.action.clone(),
+            id,
+            what,
+            old,
+            new,
+            reason,
+        }
     }
 
     /// Each change that this user may see: its entry, whether it was a first version, and what it was.
@@ -86,7 +97,9 @@ impl Study {
         for versions in case.records.chunk_by(RecordRow::is_version_of) {
             for (old, new) in [None].into_iter().chain(versions.iter().map(Some)).zip(versions) {
                 let differences = self.between_records(old, new, reveal)?;
-                found.extend(differences.into_iter().map(|difference| (new.at.entry, old.is_none(), difference)));
+                found.extend(
+                    differences.into_iter().map(|difference| (new.at.entry, old.is_none(), difference)),
+                );
             }
         }
         if let Some(allocation) = case.allocation.as_ref().filter(|_| self.can(Permission::SeeArms)) {
@@ -98,18 +111,26 @@ impl Study {
             for versions in case.facts.chunk_by(|a, b| (&a.kind, a.item) == (&b.kind, b.item)) {
                 for (old, new) in [None].into_iter().chain(versions.iter().map(Some)).zip(versions) {
                     let differences = between_facts(old, new)?;
-                    found.extend(differences.into_iter().map(|difference| (new.at.entry, old.is_none(), difference)));
+                    found.extend(
+                        differences.into_iter().map(|difference| (new.at.entry, old.is_none(), difference)),
+                    );
                 }
             }
         }
         Ok(found)
     }
 
-    fn between_records(&self, old: Option<&RecordRow>, new: &RecordRow, reveal: bool) -> Result<Vec<Difference>> {
+    fn between_records(
+        &self,
+        old: Option<&RecordRow>,
+        new: &RecordRow,
+        reveal: bool,
+    ) -> Result<Vec<Difference>> {
         let dictionary = &self.protocol().dictionary;
         let form = dictionary.find_form(&new.form).filter(|_| self.mask.shows_visit(Some(&new.visit)));
         let Some(form) = form else { return Ok(Vec::new()) };
-        let place = if new.instance == 0 { new.visit.to_string() } else { format!("{} {}", new.visit, new.instance) };
+        let place =
+            if new.instance == 0 { new.visit.to_string() } else { format!("{} {}", new.visit, new.instance) };
         let date = |record: &RecordRow| record.date.map(|date| date.to_string());
         let Some(old) = old else { return Ok(vec![(format!("{place}: {}", form.name), None, date(new))]) };
         let (mut before, mut after, mut found) = (Answers::new(), Answers::new(), Vec::new());
@@ -121,7 +142,9 @@ impl Study {
         for field in dictionary.fields_of(form.id).filter(|field| self.mask.shows_field(field)) {
             let show = |answers: &Answers| match &answers[field.id] {
                 _ if field.sensitive && !reveal => Some(WITHHELD.into()),
-                crate::protocol::Answer::Invalid(_) if !self.can(Permission::SeeIdentities) => Some("(not valid)".into()),
+                crate::protocol::Answer::Invalid(_) if !self.can(Permission::SeeIdentities) => {
+                    Some("(not valid)".into())
+                }
                 answer => Some(field.show(answer).into_owned()).filter(|shown| !shown.is_empty()),
             };
             if before[field.id] != after[field.id] {
@@ -147,7 +170,9 @@ fn between_facts(old: Option<&FactRow>, new: &FactRow) -> Result<Vec<Difference>
     Ok(match (&before, &after) {
         (Value::Object(before), Value::Object(after)) => {
             let changed = after.iter().filter(|(key, value)| before.get(*key) != Some(value));
-            changed.map(|(key, value)| (format!("{name}: {key}"), before.get(key).and_then(words), words(value))).collect()
+            changed
+                .map(|(key, value)| (format!("{name}: {key}"), before.get(key).and_then(words), words(value)))
+                .collect()
         }
         _ if before == after => Vec::new(),
         _ => vec![(name, words(&before), words(&after))],
@@ -159,9 +184,10 @@ fn words(value: &Value) -> Option<String> {
         Value::Null => Vec::new(),
         Value::String(text) => vec![text.clone()],
         Value::Array(items) => items.iter().filter_map(words).collect(),
-        Value::Object(fields) => {
-            fields.iter().filter_map(|(key, value)| Some(format!("{}: {}", key.replace('_', " "), words(value)?))).collect()
-        }
+        Value::Object(fields) => fields
+            .iter()
+            .filter_map(|(key, value)| Some(format!("{}: {}", key.replace('_', " "), words(value)?)))
+            .collect(),
         other => vec![other.to_string()],
     };
     Some(parts.join(", ")).filter(|text| !text.is_empty())

@@ -27,14 +27,17 @@ pub fn identifies(protocol: &Protocol, field: &Field) -> bool {
 
 impl Mask {
     pub fn new(user: &User, whole: &Protocol) -> Self {
-        let (is_blind, is_anonymous) = (!user.role.may(Permission::SeeArms), !user.role.may(Permission::SeeIdentities));
+        let (is_blind, is_anonymous) =
+            (!user.role.may(Permission::SeeArms), !user.role.may(Permission::SeeIdentities));
         let protocol = if is_blind { whole.blinded() } else { whole.concealed() };
         let mut hidden_fields = vec![false; whole.dictionary.field_count()];
         for field in whole.dictionary.fields() {
-            hidden_fields[field.id.index()] = is_blind && field.unblinding || is_anonymous && identifies(whole, field);
+            hidden_fields[field.id.index()] =
+                is_blind && field.unblinding || is_anonymous && identifies(whole, field);
         }
         let hidden_visits = whole.visits().filter(|visit| is_blind && visit.unblinding);
-        let shown_at = |name: &str| protocol.scores.iter().position(|score| score.name == name).map(|at| at as u32);
+        let shown_at =
+            |name: &str| protocol.scores.iter().position(|score| score.name == name).map(|at| at as u32);
         Self {
             user: user.name.clone(),
             role: user.role,
@@ -68,7 +71,8 @@ impl Mask {
         if is_anonymous {
             summary.identity = Identity::default();
         }
-        if let Some(allocation) = summary.allocation.as_mut().filter(|_| !self.role.may(Permission::SeeArms)) {
+        if let Some(allocation) = summary.allocation.as_mut().filter(|_| !self.role.may(Permission::SeeArms))
+        {
             allocation.arm = None;
             summary.held.retain(|&(visit, _)| self.shows_visit_id(visit as usize));
         }

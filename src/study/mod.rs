@@ -38,12 +38,12 @@ pub use interviews::{Draft, EditedMeanwhile, NeedsReason, Unfinished};
 pub use log::LogLine;
 pub use queries::Finding;
 pub use role::{Permission, Role};
-pub use roster::Roster;
+pub use roster::{Filter, Roster, id_order};
 pub use session::NewStudy;
 pub use settings::Purpose;
 pub use source::StudySource;
 pub use summary::{Care, Scheduled, Stage, Summary};
-pub use users::SHORTEST_PASSPHRASE;
+pub use users::{check_name, check_passphrase, new_recovery_code};
 pub use verify::Verified;
 
 use crate::protocol::Protocol;
@@ -189,7 +189,8 @@ impl Study {
 
     fn key_of(&self, id: &str) -> Result<Key> {
         let id = id.trim();
-        let found = self.store.read(|reader| Ok(reader.key_of(id)?.or(reader.key_of(&id.to_uppercase())?)))?;
+        let found =
+            self.store.read(|reader| Ok(reader.key_of(id)?.or(reader.key_of(&id.to_uppercase())?)))?;
         found.with_context(|| format!("There is no participant {}.{}", quoted(id), enrolment::mistyped(id)))
     }
 
@@ -206,7 +207,8 @@ impl Study {
     /// One participant's summary, without loading the roster.
     pub fn summary(&self, id: &str) -> Result<Summary> {
         let key = self.key_of(id)?;
-        let stored = self.store.read(|reader| reader.summary(key))?.context("That participant has no summary.")?;
+        let stored =
+            self.store.read(|reader| reader.summary(key))?.context("That participant has no summary.")?;
         Ok(self.mask.summary(postcard::from_bytes(&stored)?))
     }
 
@@ -233,7 +235,8 @@ impl Study {
             return Ok(false);
         }
         let known = self.versions.last().map_or(0, |version| version.number);
-        let (facts, newer) = self.store.read(|reader| Ok((reader.study_facts()?, reader.protocols_after(known)?)))?;
+        let (facts, newer) =
+            self.store.read(|reader| Ok((reader.study_facts()?, reader.protocols_after(known)?)))?;
         self.settings = Settings::load(&facts)?;
         self.versions.extend(newer.iter().map(Version::parse).collect::<Result<Vec<_>>>()?);
         let user = self.settings.holding(&self.store.holder())?;

@@ -20,9 +20,13 @@ pub struct Finding {
 }
 
 /// Each answer that is wrong on its face. The text never quotes it, since it may be a sensitive one.
-fn faults<'a>(case: &'a Case, protocol: &'a Protocol) -> impl Iterator<Item = (&'a Interview, &'a Field, String)> {
+fn faults<'a>(
+    case: &'a Case,
+    protocol: &'a Protocol,
+) -> impl Iterator<Item = (&'a Interview, &'a Field, String)> {
     case.interviews.iter().flat_map(move |interview| {
-        let (scope, answers) = (protocol.scope(interview.visit, interview.date).with(case), &interview.answers);
+        let (scope, answers) =
+            (protocol.scope(interview.visit, interview.date).with(case), &interview.answers);
         let fields = interview.forms.iter().flat_map(|&form| protocol.dictionary.fields_of(form));
         fields.filter_map(move |field| {
             let fault = match &answers[field.id] {
@@ -30,7 +34,11 @@ fn faults<'a>(case: &'a Case, protocol: &'a Protocol) -> impl Iterator<Item = (&
                 Answer::Blank if field.required && field.is_asked() && scope.is_shown(field.id, answers) => {
                     "Required, and not answered.".into()
                 }
-                Answer::Value(value) if !value.is_empty() && field.is_asked() && !scope.is_shown(field.id, answers) => {
+                Answer::Value(value)
+                    if !matches!(value.as_str(), "" | "0")
+                        && field.is_asked()
+                        && !scope.is_shown(field.id, answers) =>
+                {
                     "Answered, though the other answers skip it.".into()
                 }
                 Answer::Value(_) => scope.breach(field.id, answers)?,
@@ -77,11 +85,18 @@ impl Study {
     }
 
     /// Loads, in order of ID, the cases that their summaries pick out. Those who withdrew their data are left out.
-    pub fn each_case_where(&self, wanted: impl Fn(&super::Care) -> bool, mut take: impl FnMut(Case)) -> Result<()> {
+    pub fn each_case_where(
+        &self,
+        wanted: impl Fn(&super::Care) -> bool,
+        mut take: impl FnMut(Case),
+    ) -> Result<()> {
         let people = self.roster()?.iter().filter(|person| !person.withdrew_data());
-        let keys: Vec<_> = people.filter(|person| person.care.as_deref().is_some_and(&wanted)).map(|p| p.key).collect();
+        let keys: Vec<_> =
+            people.filter(|person| person.care.as_deref().is_some_and(&wanted)).map(|p| p.key).collect();
         for keys in keys.chunks(super::BATCH as usize) {
-            let stored = self.store.read(|reader| keys.iter().map(|&key| reader.case(key)).collect::<Result<Vec<_>>>())?;
+            let stored = self
+                .store
+                .read(|reader| keys.iter().map(|&key| reader.case(key)).collect::<Result<Vec<_>>>())?;
             for stored in stored {
                 take(self.mask.case(self.rules.open(stored)?, &self.rules.protocol));
             }
@@ -90,10 +105,18 @@ impl Study {
     }
 
     /// Returns its number.
-    pub fn raise_query(&mut self, id: &str, visit: Option<&str>, field: Option<&str>, text: &str) -> Result<usize> {
+    pub fn raise_query(
+        &mut self,
+        id: &str,
+        visit: Option<&str>,
+        field: Option<&str>,
+        text: &str,
+    ) -> Result<usize> {
         let protocol = self.protocol().clone();
-        let visit = visit.map(|name| protocol.need_visit(name)).transpose()?.map(|visit| visit.name.as_str().into());
-        let field = field.map(|name| protocol.dictionary.need(name)).transpose()?.map(|f| f.name.as_str().into());
+        let visit =
+            visit.map(|name| protocol.need_visit(name)).transpose()?.map(|visit| visit.name.as_str().into());
+        let field =
+            field.map(|name| protocol.dictionary.need(name)).transpose()?.map(|f| f.name.as_str().into());
         self.edit(Permission::Query, "raise query", id, "", |case, change| {
             let (date, by) = (change.today, change.user.into());
             case.details.queries.push(Query { date, by, visit, field, text: text.into(), answer: None });

@@ -16,7 +16,8 @@ fn scheme(protocol: &Protocol) -> Result<&Scheme> {
 
 fn allocator(reader: &Reader, rules: &Rules, seed: &[u8; 32]) -> Result<Allocator> {
     let stored = reader.tallies(&rules.scheme_identity)?.into_iter();
-    let tallies = stored.map(|row| Ok(Tally { levels: serde_json::from_str(&row.levels)?, arm: row.arm, n: row.n }));
+    let tallies =
+        stored.map(|row| Ok(Tally { levels: serde_json::from_str(&row.levels)?, arm: row.arm, n: row.n }));
     Allocator::resume(seed, scheme(&rules.protocol)?, tallies.collect::<Result<Vec<_>>>()?)
 }
 
@@ -30,15 +31,23 @@ impl Case {
             Stage::Check(_) if is_checked => self.require_active(),
             Stage::Check(why) => bail!("Check the answers of {id} first, then say so with --checked. {why}"),
             Stage::Ineligible(reasons) => bail!("{id} is not eligible: {}.", reasons.join("; ")),
-            Stage::Waiting(fields) => bail!("{id} cannot be randomized without an answer to {}.", fields.join(", ")),
+            Stage::Waiting(fields) => {
+                bail!("{id} cannot be randomized without an answer to {}.", fields.join(", "))
+            }
             Stage::Enrolled => scheme(protocol).map(drop),
             earlier => bail!("{id} cannot be randomized. Their status is: {}.", earlier.name()),
         }
     }
 
     /// Gives them the next allocation of their stratum.
-    pub(super) fn draw(&mut self, protocol: &Protocol, allocator: &mut Allocator, date: NaiveDate) -> Result<()> {
-        let levels = self.levels(protocol).map_err(|factor| anyhow::anyhow!("{} has no {factor}.", self.id))?;
+    pub(super) fn draw(
+        &mut self,
+        protocol: &Protocol,
+        allocator: &mut Allocator,
+        date: NaiveDate,
+    ) -> Result<()> {
+        let levels =
+            self.levels(protocol).map_err(|factor| anyhow::anyhow!("{} has no {factor}.", self.id))?;
         let drawn = allocator.next(&levels)?;
         self.allocation = Some(Allocation {
             arm: Some(drawn.arm.into()),
@@ -52,11 +61,19 @@ impl Case {
     }
 
     /// An allocation made elsewhere, which takes no place in any sequence. Their risk group must be up to date.
-    pub(super) fn adopt(&mut self, protocol: &Protocol, arm: &str, origin: AllocationOrigin, date: Option<NaiveDate>) {
+    pub(super) fn adopt(
+        &mut self,
+        protocol: &Protocol,
+        arm: &str,
+        origin: AllocationOrigin,
+        date: Option<NaiveDate>,
+    ) {
         let levels = self.levels(protocol).ok();
-        let stratum = protocol.scheme.as_ref().zip(levels.as_ref()).map(|(scheme, levels)| scheme.stratum(levels));
+        let stratum =
+            protocol.scheme.as_ref().zip(levels.as_ref()).map(|(scheme, levels)| scheme.stratum(levels));
         let (stratum, levels) = (stratum.as_deref().unwrap_or("unknown").into(), levels.unwrap_or_default());
-        self.allocation = Some(Allocation { arm: Some(arm.into()), stratum, levels, sequence: None, origin, date });
+        self.allocation =
+            Some(Allocation { arm: Some(arm.into()), stratum, levels, sequence: None, origin, date });
     }
 }
 
@@ -70,7 +87,9 @@ impl Study {
     /// Those who can be randomized here now, by baseline date and then ID.
     pub fn ready(&self, is_checked: bool) -> Result<Vec<&Summary>> {
         let mut ready: Vec<_> = (self.roster()?.iter())
-            .filter(|person| person.stage == Stage::Ready || is_checked && matches!(person.stage, Stage::Check(_)))
+            .filter(|person| {
+                person.stage == Stage::Ready || is_checked && matches!(person.stage, Stage::Check(_))
+            })
             .filter(|person| person.ending.is_none() && !person.pooled)
             .collect();
         ready.sort_by_key(|person| (person.baseline(), &person.id));
@@ -115,14 +134,22 @@ impl Study {
     }
 
     /// Enters an allocation that was made from an envelope while the study was out of reach.
-    pub fn enter_paper_allocation(&mut self, id: &str, arm: &str, date: NaiveDate, reason: &str) -> Result<()> {
+    pub fn enter_paper_allocation(
+        &mut self,
+        id: &str,
+        arm: &str,
+        date: NaiveDate,
+        reason: &str,
+    ) -> Result<()> {
         self.require(Permission::Manage)?;
         self.not_after_today("The date of the allocation", date)?;
         self.edit(Permission::Randomize, "paper allocation", id, reason, |case, change| {
             let protocol = &change.rules.protocol;
             case.require_ready(protocol, true)?;
             let known = suggestion(arm, protocol.arms.iter().map(|arm| &arm.name));
-            let arm = protocol.find_arm(arm).with_context(|| format!("There is no arm {}. {known}", quoted(arm)))?;
+            let arm = protocol
+                .find_arm(arm)
+                .with_context(|| format!("There is no arm {}. {known}", quoted(arm)))?;
             case.adopt(protocol, &arm.name, AllocationOrigin::Paper, Some(date));
             Ok(())
         })
@@ -140,15 +167,20 @@ impl Study {
 
     /// A sentence for each stratum whose allocation list is about to run out.
     pub fn list_warnings(&self) -> Result<Vec<String>> {
-        let is_list = self.rules.protocol.scheme.as_ref().is_some_and(|scheme| scheme.method.name() == "list");
+        let is_list =
+            self.rules.protocol.scheme.as_ref().is_some_and(|scheme| scheme.method.name() == "list");
         if !is_list || !self.can(Permission::Randomize) {
             return Ok(Vec::new());
         }
         let allocator = self.store.read(|reader| allocator(reader, &self.rules, self.settings.seed()?))?;
         // The exact number would tell a coordinator where in a last block they are.
         let warn = |(stratum, left)| match left {
-            0 => format!("The allocation list for {stratum} has run out. Ask the statistician to lengthen it."),
-            _ => format!("The allocation list for {stratum} is running low. Ask the statistician to lengthen it."),
+            0 => {
+                format!("The allocation list for {stratum} has run out. Ask the statistician to lengthen it.")
+            }
+            _ => format!(
+                "The allocation list for {stratum} is running low. Ask the statistician to lengthen it."
+            ),
         };
         Ok(allocator.running_low().into_iter().map(warn).collect())
     }

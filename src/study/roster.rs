@@ -3,11 +3,13 @@
 use std::cmp::Ordering;
 use std::ops::Deref;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use rayon::prelude::*;
 
-use super::{Mask, Summary};
+use super::{Mask, Study, Summary};
+use crate::protocol::UNCLASSIFIED;
 use crate::store::Store;
+use crate::text::{quoted, suggestion};
 
 /// The cache that changes whenever summaries are removed, which revisions cannot show.
 pub(super) const GENERATION: &str = "roster generation";
@@ -32,6 +34,50 @@ impl Deref for Roster {
 pub fn id_order(a: &str, b: &str) -> Ordering {
     let length = |id: &str| if id.bytes().all(|byte| byte.is_ascii_digit()) { id.len() } else { usize::MAX };
     (length(a), a).cmp(&(length(b), b))
+}
+
+/// Narrows a list to one site, one risk group, or one member of staff's people.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Filter {
+    pub site: Option<String>,
+    pub risk_group: Option<String>,
+    pub staff: Option<String>,
+}
+
+impl Filter {
+    pub fn admits(&self, person: &Summary) -> bool {
+        let fits = |wanted: &Option<String>, has: Option<&str>| wanted.is_none() || wanted.as_deref() == has;
+        fits(&self.site, Some(&person.site))
+            && fits(&self.risk_group, person.risk_group.as_deref())
+            && fits(&self.staff, person.care.as_ref().and_then(|care| care.assigned.as_deref()))
+    }
+}
+
+impl Study {
+    /// From names as someone typed them.
+    pub fn filter(
+        &self,
+        site: Option<&str>,
+        risk_group: Option<&str>,
+        staff: Option<&str>,
+    ) -> Result<Filter> {
+        let groups = [self.protocol().risk_groups.names(), vec![UNCLASSIFIED]].concat();
+        Ok(Filter {
+            site: site.map(|site| self.need_site(site).map(Into::into)).transpose()?,
+            risk_group: risk_group.map(|group| one_of("risk group", group, &groups)).transpose()?,
+            staff: staff.map(|name| self.need_user(name)).transpose()?,
+        })
+    }
+
+    pub(super) fn need_user(&self, name: &str) -> Result<String> {
+        one_of("user", name, &self.users().iter().map(|(name, _)| *name).collect::<Vec<_>>())
+    }
+}
+
+fn one_of(what: &str, name: &str, known: &[&str]) -> Result<String> {
+    let found =
+        known.iter().find(|known| known.to_lowercase() == name.to_lowercase()).map(ToString::to_string);
+    found.with_context(|| format!("There is no {what} {}. {}", quoted(name), suggestion(name, known)))
 }
 
 impl Roster {
@@ -70,7 +116,9 @@ impl Roster {
         if self.people.is_empty() {
             self.people = changed;
         } else {
-            changed.retain(|person| self.position(&person.id).map(|at| self.people[at] = person.clone()).is_none());
+            changed.retain(|person| {
+                self.position(&person.id).map(|at| self.people[at] = person.clone()).is_none()
+            });
             if !changed.is_empty() {
                 self.people.append(&mut changed);
                 self.people.sort_by(|a, b| id_order(&a.id, &b.id));

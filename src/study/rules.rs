@@ -24,7 +24,8 @@ pub struct Version {
 impl Version {
     pub fn parse(row: &ProtocolRow) -> Result<Self> {
         let bundle: Bundle = serde_json::from_str(&row.bundle)?;
-        let protocol = Protocol::parse(&bundle).with_context(|| format!("Protocol version {}", row.version))?;
+        let protocol =
+            Protocol::parse(&bundle).with_context(|| format!("Protocol version {}", row.version))?;
         let (number, effective, reconsent) = (row.version, row.effective, row.reconsent);
         Ok(Self { number, effective, reconsent, bundle: bundle.into(), protocol: protocol.into() })
     }
@@ -65,12 +66,17 @@ impl Rules {
         let protocol = version.protocol.clone();
         let classifier = protocol.risk_groups.classifier();
         let weights = classifier.map(|classifier| {
-            let groups: Vec<_> = classifier.groups.iter().map(|group| (&group.name, group.constant)).collect();
+            let groups: Vec<_> =
+                classifier.groups.iter().map(|group| (&group.name, group.constant)).collect();
             (groups, classifier.items.iter().map(|item| (&item.name, &item.weights)).collect::<Vec<_>>())
         });
         Ok(Self {
             version: version.number,
-            scheme_identity: protocol.scheme.as_ref().map(|scheme| scheme.identity().into()).unwrap_or_default(),
+            scheme_identity: protocol
+                .scheme
+                .as_ref()
+                .map(|scheme| scheme.identity().into())
+                .unwrap_or_default(),
             classifier_digest: blake3::hash(&postcard::to_stdvec(&weights)?),
             protocol,
         })
@@ -96,7 +102,9 @@ impl Rules {
             _ => scope.placement(case.baseline(), donors),
         };
         case.details.classified = match (&placement, basis) {
-            (Placement::ByClassifier(result), Some(basis)) => Some(Classified { basis, result: result.clone() }),
+            (Placement::ByClassifier(result), Some(basis)) => {
+                Some(Classified { basis, result: result.clone() })
+            }
             _ => None,
         };
         (case.eligibility, case.placement) = (eligibility, placement);

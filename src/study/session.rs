@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::change::{SIGN_IN, begin_summaries};
 use super::settings::{Founding, User};
-use super::users::{RECOVERY, check_name, check_passphrase, new_recovery_code};
+use super::users::{RECOVERY, check_name, check_passphrase, new_recovery_code, recovery_holder};
 use super::{Clock, Mask, Permission, Purpose, Role, Rules, Settings, Study, Version, rules};
 use crate::files;
 use crate::protocol::{Bundle, Protocol};
@@ -23,6 +23,8 @@ pub struct NewStudy<'a> {
     /// The first manager.
     pub user: &'a str,
     pub passphrase: &'a str,
+    /// To be shown once, and kept on paper.
+    pub recovery_code: String,
     pub purpose: Purpose,
     /// A real study leaves this out, and gets a secret one.
     pub seed: Option<[u8; 32]>,
@@ -31,15 +33,29 @@ pub struct NewStudy<'a> {
 
 impl<'a> NewStudy<'a> {
     pub fn new(bundle: &'a Bundle, user: &'a str, passphrase: &'a str) -> Self {
-        Self { bundle, site: None, user, passphrase, purpose: Purpose::Real, seed: None, clock: Clock::System }
+        let (recovery_code, purpose) = (new_recovery_code(), Purpose::Real);
+        Self {
+            bundle,
+            site: None,
+            user,
+            passphrase,
+            recovery_code,
+            purpose,
+            seed: None,
+            clock: Clock::System,
+        }
     }
 
     fn checked_site(&self, protocol: &Protocol) -> Result<Option<String>> {
         let Some(site) = self.site else { return Ok(None) };
-        let unknown = || format!("The protocol has no site {}. {}", quoted(site), suggestion(site, &protocol.sites));
+        let unknown =
+            || format!("The protocol has no site {}. {}", quoted(site), suggestion(site, &protocol.sites));
         let site = protocol.find_site(site).with_context(unknown)?;
         ensure!(
-            protocol.scheme.as_ref().is_none_or(|scheme| scheme.factors.iter().any(|factor| factor == "site")),
+            protocol
+                .scheme
+                .as_ref()
+                .is_none_or(|scheme| scheme.factors.iter().any(|factor| factor == "site")),
             "A study made for one site randomizes on its own, so [randomization] strata must include \"site\"."
         );
         Ok(Some(site.into()))
@@ -49,8 +65,13 @@ impl<'a> NewStudy<'a> {
 impl Study {
     /// Refuses a folder that a new study may not go in.
     pub fn check_new_folder(folder: &Path) -> Result<()> {
-        let is_free = !folder.exists() || fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_none());
-        ensure!(is_free, "{} already exists, and is never overwritten. Choose another name.", folder.display());
+        let is_free =
+            !folder.exists() || fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_none());
+        ensure!(
+            is_free,
+            "{} already exists, and is never overwritten. Choose another name.",
+            folder.display()
+        );
         Ok(())
     }
 
@@ -60,7 +81,8 @@ impl Study {
         let folder = std::path::absolute(folder)?;
         let (parent, failed) = (files::parent(&folder), || format!("Could not make {}", folder.display()));
         files::create_private_folder(parent)?;
-        let scratch = tempfile::Builder::new().prefix(".unfinished-").tempdir_in(parent).with_context(failed)?;
+        let scratch =
+            tempfile::Builder::new().prefix(".unfinished-").tempdir_in(parent).with_context(failed)?;
         let unfinished = scratch.path().join("study");
         files::create_private_folder(&unfinished)?;
         fill(&unfinished)?.relocate(|| {
@@ -73,8 +95,8 @@ impl Study {
         })
     }
 
-    /// Returns the study, signed in, and its recovery code, which is never shown again.
-    pub fn create(folder: &Path, new: &NewStudy) -> Result<(Self, String)> {
+    /// Returns the study, with its manager signed in.
+    pub fn create(folder: &Path, new: &NewStudy) -> Result<Self> {
         let row = ProtocolRow {
             version: 1,
             effective: new.clock.today(),
@@ -86,24 +108,32 @@ impl Study {
         let name = check_name(new.user)?;
         check_passphrase(new.passphrase, new.purpose)?;
         Self::check_new_folder(folder)?;
-        let (manager, recovery) = rayon::join(|| Holder::new(name, new.passphrase), new_recovery_code);
-        let ((manager, secret), (code, recovery)) = (manager?, recovery?);
+        let (manager, recovery) =
+            rayon::join(|| Holder::new(name, new.passphrase), || recovery_holder(&new.recovery_code));
+        let ((manager, secret), recovery) = (manager?, recovery?);
         let settings = Settings {
-            founding: Some(Founding { seed: new.seed.unwrap_or_else(rand::random), site, purpose: new.purpose }),
+            founding: Some(Founding {
+                seed: new.seed.unwrap_or_else(rand::random),
+                site,
+                purpose: new.purpose,
+            }),
             users: vec![User { name: name.into(), role: Role::Manager, holder: Some(manager) }],
             recovery: Some(recovery),
             ..Settings::default()
         };
         let store = Self::build_in(folder, |unfinished| {
             let mut store = Store::create(unfinished, &settings.holders(), secret)?;
-            store.write(Entry { time: new.clock.now(), user: name, action: "init", participant: None }, |writer| {
-                writer.add_protocol(&row)?;
-                settings.changes(&[])?.iter().try_for_each(|fact| writer.add_fact(None, fact))?;
-                begin_summaries(writer, &rules)
-            })?;
+            store.write(
+                Entry { time: new.clock.now(), user: name, action: "init", participant: None },
+                |writer| {
+                    writer.add_protocol(&row)?;
+                    settings.changes(&[])?.iter().try_for_each(|fact| writer.add_fact(None, fact))?;
+                    begin_summaries(writer, &rules)
+                },
+            )?;
             Ok(store)
         })?;
-        Ok((Self::on(store, new.clock)?, code))
+        Self::on(store, new.clock)
     }
 
     pub fn sign_in(folder: &Path, user: &str, passphrase: &str) -> Result<Self> {
@@ -154,7 +184,8 @@ impl Study {
         if store.needs_migration()? {
             store.migrate()?;
         }
-        let (facts, protocols) = store.read(|reader| Ok((reader.study_facts()?, reader.protocols_after(0)?)))?;
+        let (facts, protocols) =
+            store.read(|reader| Ok((reader.study_facts()?, reader.protocols_after(0)?)))?;
         let settings = Settings::load(&facts)?;
         let versions = protocols.iter().map(Version::parse).collect::<Result<Vec<_>>>()?;
         let rules = Arc::new(Rules::new(rules::in_force(&versions, clock.today())?)?);

@@ -39,14 +39,17 @@ impl Study {
     }
 
     pub fn need_site(&self, site: &str) -> Result<&str> {
-        let unknown = || format!("There is no site {}. {}", quoted(site), suggestion(site, &self.protocol().sites));
+        let unknown =
+            || format!("There is no site {}. {}", quoted(site), suggestion(site, &self.protocol().sites));
         self.protocol().find_site(site).with_context(unknown)
     }
 
     /// Whether this user may have a field of a visit in an analysis or an export.
     pub fn offers(&self, visit: VisitId, field: &Field) -> bool {
         let reveals_arm = field.unblinding || self.protocol().visit(visit).unblinding;
-        field.holds_data() && self.mask.shows_field(field) && (!reveals_arm || self.can(Permission::SeeOutcomesByArm))
+        field.holds_data()
+            && self.mask.shows_field(field)
+            && (!reveals_arm || self.can(Permission::SeeOutcomesByArm))
     }
 }
 
@@ -78,13 +81,17 @@ impl<'a> StudySource<'a> {
         let offered = built_in.into_iter().filter(|(.., is_offered)| *is_offered);
         let mut columns: Vec<_> = offered.map(|(name, origin, _)| (name.to_owned(), origin)).collect();
         for visit in protocol.visits() {
-            let prefix = if visit.id == VisitId::BASELINE { String::new() } else { format!("{}.", visit.name) };
+            let prefix =
+                if visit.id == VisitId::BASELINE { String::new() } else { format!("{}.", visit.name) };
             let forms = visit.forms.iter().filter(|&&form| !protocol.dictionary.form(form).repeating);
             let fields = forms.flat_map(|&form| protocol.dictionary.fields_of(form));
             for field in fields.filter(|field| self.study.offers(visit.id, field) && !field.identifier) {
                 let origin = |choice| Origin::Answer(visit.id, field, choice);
                 if field.kind == FieldKind::Checkboxes {
-                    let boxes = field.choices.iter().map(|choice| format!("{prefix}{}", field.checkbox_column(choice)));
+                    let boxes = field
+                        .choices
+                        .iter()
+                        .map(|choice| format!("{prefix}{}", field.checkbox_column(choice)));
                     columns.extend(boxes.enumerate().map(|(choice, name)| (name, origin(Some(choice)))));
                 } else {
                     columns.push((format!("{prefix}{}", field.name), origin(None)));
@@ -119,7 +126,9 @@ impl<'a> StudySource<'a> {
         let mut records: Vec<_> = wanted.iter().map(|(visit, field)| (*visit, field.form)).collect();
         records.sort_unstable();
         records.dedup();
-        let names = |&(visit, form)| (protocol.visit(visit).name.as_str(), protocol.dictionary.form(form).name.as_str());
+        let names = |&(visit, form)| {
+            (protocol.visit(visit).name.as_str(), protocol.dictionary.form(form).name.as_str())
+        };
         let names: Vec<_> = records.iter().map(names).collect();
         let rows: FxHashMap<_, _> = self.people.iter().map(|person| person.key).zip(0..).collect();
         // Only the latest version of each record is kept, and parsing waits until the read has ended.
@@ -151,7 +160,11 @@ impl<'a> StudySource<'a> {
         Ok(answers)
     }
 
-    fn levels<'k>(&self, known: impl IntoIterator<Item = &'k str>, of: fn(&Summary) -> Option<&str>) -> Values {
+    fn levels<'k>(
+        &self,
+        known: impl IntoIterator<Item = &'k str>,
+        of: fn(&Summary) -> Option<&str>,
+    ) -> Values {
         let known: Vec<_> = known.into_iter().collect();
         Values::Levels(Levels::collect(&known, self.people.iter().map(|person| of(person))))
     }
@@ -164,7 +177,8 @@ impl Source for StudySource<'_> {
 
     fn select(&self, wanted: &[(&str, Want)]) -> Result<DataTable> {
         let (protocol, offered) = (self.protocol(), self.columns());
-        let origins = wanted.iter().map(|(name, _)| self.resolve(name, &offered)).collect::<Result<Vec<_>>>()?;
+        let origins =
+            wanted.iter().map(|(name, _)| self.resolve(name, &offered)).collect::<Result<Vec<_>>>()?;
         let fields = origins.iter().filter_map(|origin| match *origin {
             Origin::Answer(visit, field, _) => Some((visit, field)),
             _ => None,
@@ -175,7 +189,9 @@ impl Source for StudySource<'_> {
         for (&(name, want), origin) in wanted.iter().zip(origins) {
             let values = match origin {
                 Origin::Id => self.levels([], |person| Some(&person.id)),
-                Origin::Site => self.levels(protocol.sites.iter().map(String::as_str), |person| Some(&person.site)),
+                Origin::Site => {
+                    self.levels(protocol.sites.iter().map(String::as_str), |person| Some(&person.site))
+                }
                 Origin::Arm => {
                     self.gave_arms.set(true);
                     self.levels(protocol.arms.iter().map(|arm| arm.name.as_str()), Summary::arm)
@@ -186,7 +202,8 @@ impl Source for StudySource<'_> {
                 }
                 Origin::Stratum => self.levels([], |person| Some(&person.allocation.as_ref()?.stratum)),
                 Origin::Answer(visit, field, choice) => {
-                    self.gave_arms.set(self.gave_arms() || field.unblinding || protocol.visit(visit).unblinding);
+                    self.gave_arms
+                        .set(self.gave_arms() || field.unblinding || protocol.visit(visit).unblinding);
                     let column = answers.iter().skip(next.next().unwrap_or(0)).step_by(fields.len());
                     values(field, choice, want, column)
                 }
@@ -196,23 +213,36 @@ impl Source for StudySource<'_> {
             }
             columns.push(Column { name: name.into(), values });
         }
-        Ok(DataTable { columns, places: Places::Ids(self.people.iter().map(|person| person.id.clone()).collect()) })
+        Ok(DataTable {
+            columns,
+            places: Places::Ids(self.people.iter().map(|person| person.id.clone()).collect()),
+        })
     }
 }
 
 /// A skip counts as 0, and any other missing answer is missing.
-fn values<'a>(field: &Field, choice: Option<usize>, want: Want, answers: impl Iterator<Item = &'a Answer>) -> Values {
+fn values<'a>(
+    field: &Field,
+    choice: Option<usize>,
+    want: Want,
+    answers: impl Iterator<Item = &'a Answer>,
+) -> Values {
     if let Some(choice) = choice.map(|choice| &field.choices[choice]) {
         let ticked = answers.map(|answer| {
             (answer.value().is_some() || *answer == Answer::Skipped).then(|| answer.is_ticked(&choice.code))
         });
         return match want {
-            Want::Levels => Values::Levels(Levels::collect(&["0", "1"], ticked.map(|t| t.map(|t| ["0", "1"][usize::from(t)])))),
+            Want::Levels => Values::Levels(Levels::collect(
+                &["0", "1"],
+                ticked.map(|t| t.map(|t| ["0", "1"][usize::from(t)])),
+            )),
             _ => Values::Numbers(ticked.map(|ticked| ticked.map_or(f64::NAN, f64::from)).collect()),
         };
     }
     let is_yes_no = field.choices.len() == 2 && field.choice("0").is_some() && field.choice("1").is_some();
-    if field.has_numbers() && (want == Want::Numbers || want == Want::Either && (field.is_numeric() || is_yes_no)) {
+    if field.has_numbers()
+        && (want == Want::Numbers || want == Want::Either && (field.is_numeric() || is_yes_no))
+    {
         return Values::Numbers(answers.map(|answer| field.number(answer).unwrap_or(f64::NAN)).collect());
     }
     let codes = answers.map(|answer| if *answer == Answer::Skipped { Some("0") } else { answer.value() });

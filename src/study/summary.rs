@@ -5,8 +5,8 @@ use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Allocation, Appointment, AppointmentState, Case, ContactOutcome, Declined, Ending, EndingKind, Hold, Identity,
-    Key, LocatorKind, queries,
+    Allocation, Appointment, AppointmentState, Case, ContactOutcome, Declined, Ending, EndingKind, Hold,
+    Identity, Key, LocatorKind, queries,
 };
 use crate::protocol::{Eligibility, Placement, Protocol, Visit, VisitId, VisitState, Window};
 
@@ -95,7 +95,8 @@ pub struct Scheduled<'a> {
 impl Summary {
     pub fn of(case: &Case, protocol: &Protocol) -> Self {
         let held = case.interviews.iter().filter(|interview| interview.was_held(protocol));
-        let mut held: Vec<_> = held.map(|held| (held.visit.index() as u32, held.instance, held.date)).collect();
+        let mut held: Vec<_> =
+            held.map(|held| (held.visit.index() as u32, held.instance, held.date)).collect();
         held.sort_unstable();
         held.dedup_by_key(|(visit, ..)| *visit);
         let stratum = || Some(protocol.scheme.as_ref()?.stratum(&case.levels(protocol).ok()?).into());
@@ -145,7 +146,10 @@ impl Summary {
 
     /// Whether they are part of the cohort, as opposed to screened out or not yet interviewed.
     pub fn is_enrolled(&self) -> bool {
-        matches!(self.stage, Stage::Waiting(_) | Stage::Check(_) | Stage::Ready | Stage::Enrolled | Stage::Randomized)
+        matches!(
+            self.stage,
+            Stage::Waiting(_) | Stage::Check(_) | Stage::Ready | Stage::Enrolled | Stage::Randomized
+        )
     }
 
     /// The window of a visit, if this person has that visit.
@@ -155,7 +159,11 @@ impl Summary {
     }
 
     /// Their follow-up visits as they stood on a day. There are none before baseline.
-    pub fn schedule<'a>(&'a self, protocol: &'a Protocol, day: NaiveDate) -> impl Iterator<Item = Scheduled<'a>> {
+    pub fn schedule<'a>(
+        &'a self,
+        protocol: &'a Protocol,
+        day: NaiveDate,
+    ) -> impl Iterator<Item = Scheduled<'a>> {
         let has_begun = self.baseline().is_some_and(|baseline| baseline <= day);
         protocol.follow_ups().filter(move |_| has_begun).filter_map(move |visit| {
             let window = self.window(visit)?;
@@ -203,7 +211,11 @@ impl Case {
     pub fn stage(&self, protocol: &Protocol) -> Stage {
         let (details, baseline) = (&self.details, self.interview(VisitId::BASELINE));
         if self.allocation.is_some() {
-            return if details.allocation_error.is_some() { Stage::RandomizedInError } else { Stage::Randomized };
+            return if details.allocation_error.is_some() {
+                Stage::RandomizedInError
+            } else {
+                Stage::Randomized
+            };
         }
         if let Some(reason) = details.enrolment.as_ref().and_then(|enrolment| enrolment.declined) {
             return Stage::Declined(reason);
@@ -212,13 +224,16 @@ impl Case {
             return Stage::Ineligible(reasons.clone());
         }
         let is_enrolled_here = details.enrolment.is_some();
-        let is_screened = protocol.screening.is_none_or(|form| baseline.is_some_and(|b| b.forms.contains(&form)));
+        let is_screened =
+            protocol.screening.is_none_or(|form| baseline.is_some_and(|b| b.forms.contains(&form)));
         let has_baseline = baseline.is_some_and(|baseline| baseline.was_held(protocol));
         let name = |&field| protocol.dictionary.field(field).name.as_str().into();
         match (&self.eligibility, &self.placement) {
             _ if is_enrolled_here && !is_screened && !has_baseline => Stage::Screening,
             _ if is_enrolled_here && details.consents.is_empty() => Stage::Consent,
-            _ if is_enrolled_here && details.locators.is_empty() && !has_baseline && !self.pooled => Stage::Locator,
+            _ if is_enrolled_here && details.locators.is_empty() && !has_baseline && !self.pooled => {
+                Stage::Locator
+            }
             _ if !has_baseline => Stage::Baseline,
             (Eligibility::Undecided(fields), _) => Stage::Waiting(fields.iter().map(name).collect()),
             (_, Placement::Undecided(fields)) => Stage::Waiting(fields.clone()),
@@ -236,11 +251,17 @@ impl Care {
     fn of(case: &Case, protocol: &Protocol) -> Self {
         let details = &case.details;
         let dates = |wanted: fn(ContactOutcome) -> bool| {
-            details.contacts.iter().filter(|contact| wanted(contact.outcome)).map(|contact| contact.date).max()
+            details
+                .contacts
+                .iter()
+                .filter(|contact| wanted(contact.outcome))
+                .map(|contact| contact.date)
+                .max()
         };
-        let untried = details.locators.iter().zip(1..).filter(|&(locator, number)| {
-            locator.is_usable() && details.attempts_at(number).next().is_none()
-        });
+        let untried =
+            details.locators.iter().zip(1..).filter(|&(locator, number)| {
+                locator.is_usable() && details.attempts_at(number).next().is_none()
+            });
         let last_worked = dates(ContactOutcome::worked);
         let phones = details.locators.iter().filter(|locator| {
             matches!(locator.kind, LocatorKind::Phone | LocatorKind::Relative | LocatorKind::Friend)
@@ -252,7 +273,10 @@ impl Care {
             consented: details.consents.iter().map(|consent| consent.date).max(),
             phones: phones.map(|locator| locator.value.as_str().into()).collect(),
             way: details.way_to_try(),
-            unverified: untried.map(|(locator, _)| locator.added).filter(|&added| Some(added) > last_worked).min(),
+            unverified: untried
+                .map(|(locator, _)| locator.added)
+                .filter(|&added| Some(added) > last_worked)
+                .min(),
             last_attempt: dates(|_| true),
             last_reached: dates(|outcome| outcome == ContactOutcome::Reached),
             plan: last.and_then(|last| Some((last.next_date?, last.next_step.clone(), last.by.clone()))),
@@ -277,7 +301,8 @@ fn result_to_give(case: &Case, protocol: &Protocol) -> Option<NaiveDate> {
 fn event_to_report(case: &Case, protocol: &Protocol) -> Option<NaiveDate> {
     let events = protocol.adverse_events.as_ref()?;
     let unreported = case.interviews.iter().filter(|event| {
-        event.forms.contains(&events.form) && events.needs_report(&case.scope(protocol, event.visit), &event.answers)
+        event.forms.contains(&events.form)
+            && events.needs_report(&case.scope(protocol, event.visit), &event.answers)
     });
     unreported.filter_map(|event| event.date?.checked_add_days(Days::new(events.deadline_days.into()))).min()
 }

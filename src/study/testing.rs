@@ -16,6 +16,6 @@ pub fn today() -> NaiveDate {
 pub fn study(bundle: &Bundle) -> (TempDir, Study) {
     let folder = tempfile::tempdir().unwrap();
     let new = NewStudy { clock: Clock::Fixed(today()), ..NewStudy::new(bundle, "ana", PASSPHRASE) };
-    let (study, _) = Study::create(&folder.path().join("study"), &new).unwrap();
+    let study = Study::create(&folder.path().join("study"), &new).unwrap();
     (folder, study)
 }

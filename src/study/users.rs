@@ -13,7 +13,7 @@ pub const SHORTEST_PASSPHRASE: usize = 12;
 /// The name under which the key file holds the recovery code. No user's name has a colon.
 pub(super) const RECOVERY: &str = ":recovery";
 
-pub(super) fn check_name(name: &str) -> Result<&str> {
+pub fn check_name(name: &str) -> Result<&str> {
     let name = name.trim();
     let is_plain = printable(name) == name && !name.contains([':', ',']);
     ensure!(
@@ -23,7 +23,7 @@ pub(super) fn check_name(name: &str) -> Result<&str> {
     Ok(name)
 }
 
-pub(super) fn check_passphrase(passphrase: &str, purpose: Purpose) -> Result<()> {
+pub fn check_passphrase(passphrase: &str, purpose: Purpose) -> Result<()> {
     ensure!(
         passphrase.chars().count() >= SHORTEST_PASSPHRASE || purpose != Purpose::Real,
         "A passphrase needs at least {SHORTEST_PASSPHRASE} characters. A few unrelated words are easy to remember."
@@ -32,10 +32,14 @@ pub(super) fn check_passphrase(passphrase: &str, purpose: Purpose) -> Result<()>
 }
 
 /// 120 random bits, in groups of four.
-pub(super) fn new_recovery_code() -> Result<(String, Holder)> {
+pub fn new_recovery_code() -> String {
     let code = BASE32_NOPAD.encode(&rand::random::<[u8; 15]>());
     let groups: Vec<_> = (0..code.len()).step_by(4).map(|at| &code[at..at + 4]).collect();
-    Ok((groups.join("-"), Holder::new(RECOVERY, &code)?.0))
+    groups.join("-")
+}
+
+pub(super) fn recovery_holder(code: &str) -> Result<Holder> {
+    Ok(Holder::new(RECOVERY, &plain_code(code))?.0)
 }
 
 /// A code as someone copies it from paper. It has no 0, 1 or 8, so those are misread letters.
@@ -142,11 +146,18 @@ impl Study {
     /// The old code stops working.
     pub fn replace_recovery_code(&mut self) -> Result<String> {
         self.require(Permission::Manage)?;
-        let (code, holder) = new_recovery_code()?;
-        self.change_keys(Permission::Manage, "new recovery code", Some(&holder), Rotation::NewKey, |change| {
-            change.settings.recovery = Some(holder.clone());
-            Ok(())
-        })?;
+        let code = new_recovery_code();
+        let holder = recovery_holder(&code)?;
+        self.change_keys(
+            Permission::Manage,
+            "new recovery code",
+            Some(&holder),
+            Rotation::NewKey,
+            |change| {
+                change.settings.recovery = Some(holder.clone());
+                Ok(())
+            },
+        )?;
         Ok(code)
     }
 

@@ -56,18 +56,28 @@ impl Study {
                 Entry::Occupied(known) => known.into_mut(),
                 Entry::Vacant(new) => {
                     // The latest of its identity has the longest list.
-                    let mut schemes = self.versions.iter().rev().filter_map(|version| version.protocol.scheme.as_ref());
+                    let mut schemes =
+                        self.versions.iter().rev().filter_map(|version| version.protocol.scheme.as_ref());
                     let scheme = schemes.find(|scheme| scheme.identity() == row.scheme);
-                    let scheme = scheme.context("An allocation names a scheme that no protocol version has.")?;
+                    let scheme =
+                        scheme.context("An allocation names a scheme that no protocol version has.")?;
                     new.insert(Allocator::resume(self.settings.seed()?, scheme, [])?)
                 }
             };
             let drawn = allocator.next(&stored.levels)?;
-            let is_same = drawn.arm == row.arm && drawn.stratum == row.stratum && Some(drawn.sequence) == row.sequence;
-            ensure!(is_same, "The allocation of {} is not the one that the seed gives.", reader.case(key)?.id);
+            let is_same =
+                drawn.arm == row.arm && drawn.stratum == row.stratum && Some(drawn.sequence) == row.sequence;
+            ensure!(
+                is_same,
+                "The allocation of {} is not the one that the seed gives.",
+                reader.case(key)?.id
+            );
             replayed += 1;
         }
-        ensure!(reader.tallies_match_allocations()?, "The counts that the next allocation rests on are wrong.");
+        ensure!(
+            reader.tallies_match_allocations()?,
+            "The counts that the next allocation rests on are wrong."
+        );
         Ok(replayed)
     }
 
@@ -83,7 +93,10 @@ impl Study {
                 Ok((postcard::to_stdvec(&Summary::of(&case, &rules.protocol))?, case.key, case.id))
             };
             for (summary, key, id) in stored.into_par_iter().map(summarize).collect::<Result<Vec<_>>>()? {
-                ensure!(reader.summary(key)? == Some(summary), "The summary of {id} does not match their record. {MEND}");
+                ensure!(
+                    reader.summary(key)? == Some(summary),
+                    "The summary of {id} does not match their record. {MEND}"
+                );
                 checked += 1;
             }
             job.advance(0.5 + 0.5 * checked as f64 / total.max(1) as f64)?;

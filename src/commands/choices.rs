@@ -1,0 +1,56 @@
+//! What a dialog offers for an input that is picked from a list.
+
+use anyhow::Result;
+
+use crate::params::Pick;
+use crate::study::{AppointmentState, Study};
+use crate::table::Source;
+
+/// Each value, with a few words about it. `id` is the participant that the dialog is about.
+pub fn choices(study: &Study, pick: Pick, id: Option<&str>) -> Result<Vec<(String, String)>> {
+    let protocol = study.protocol();
+    let pair = |value: &str, about: &str| (value.to_owned(), about.to_owned());
+    let details = || {
+        id.map(|id| study.case(id)).transpose().map(|case| case.map(|case| case.details).unwrap_or_default())
+    };
+    Ok(match pick {
+        Pick::Column => {
+            let about = |name: &str| Some(protocol.dictionary.find(name.rsplit('.').next()?)?.label.as_str());
+            study
+                .source(None)?
+                .names()
+                .iter()
+                .map(|name| pair(name, about(name).unwrap_or_default()))
+                .collect()
+        }
+        Pick::Participant => {
+            study.roster()?.iter().map(|person| (person.id.to_string(), person.identity.name())).collect()
+        }
+        Pick::Visit => protocol.visits().map(|visit| pair(&visit.name, &visit.label)).collect(),
+        Pick::Form => protocol.dictionary.forms().map(|form| pair(&form.name, &form.label)).collect(),
+        Pick::Site => protocol.sites.iter().map(|site| pair(site, "")).collect(),
+        Pick::Arm => protocol.arms.iter().map(|arm| pair(&arm.name, "")).collect(),
+        Pick::RiskGroup => {
+            let groups = &protocol.risk_groups;
+            groups.names().into_iter().map(|name| pair(name, groups.label(name))).collect()
+        }
+        Pick::User => study.users().into_iter().map(|(name, role)| pair(name, &role.to_string())).collect(),
+        Pick::Locator => {
+            numbered(&details()?.locators, |locator| Some(format!("{} {}", locator.label, locator.value)))
+        }
+        Pick::Appointment => numbered(&details()?.appointments, |booking| {
+            (booking.state == AppointmentState::Booked).then(|| format!("{} {}", booking.date, booking.place))
+        }),
+        Pick::Query => {
+            numbered(&details()?.queries, |query| query.answer.is_none().then(|| query.text.clone()))
+        }
+    })
+}
+
+fn numbered<T>(items: &[T], about: impl Fn(&T) -> Option<String>) -> Vec<(String, String)> {
+    items
+        .iter()
+        .zip(1..)
+        .filter_map(|(item, number): (_, u32)| Some((number.to_string(), about(item)?)))
+        .collect()
+}

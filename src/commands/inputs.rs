@@ -1,0 +1,58 @@
+//! Inputs that many commands share.
+
+use anyhow::Result;
+use chrono::NaiveDate;
+
+use crate::params::{Args, Kind, Param, Pick};
+use crate::study::{Study, Summary};
+
+pub const ID: Param = Param::new("id", Kind::Pick(Pick::Participant), "Participant").positional().required();
+pub const ANY_ID: Param =
+    Param::new("id", Kind::Pick(Pick::Participant), "Only this participant").positional();
+pub const REASON: Param = Param::new("reason", Kind::Text, "Why").required();
+pub const DATE: Param = Param::new("date", Kind::Date, "Date").default("today");
+pub const AS_OF: Param = Param::new("as-of", Kind::Date, "As things stood on").default("today");
+pub const SITE: Param = Param::new("site", Kind::Pick(Pick::Site), "Only this site");
+pub const RISK_GROUP: Param = Param::new("risk-group", Kind::Pick(Pick::RiskGroup), "Only this risk group");
+pub const STAFF: Param = Param::new("staff", Kind::Pick(Pick::User), "Only those assigned to");
+pub const USER: Param = Param::new("user", Kind::Text, "Your user name").required();
+pub const OWN_PASSPHRASE: Param =
+    Param::new("passphrase", Kind::Secret { variable: "CASELOAD_PASSPHRASE", twice: false }, "Passphrase")
+        .required();
+pub const NEW_PASSPHRASE: Param = Param::new(
+    "passphrase",
+    Kind::Secret { variable: "CASELOAD_NEW_PASSPHRASE", twice: true },
+    "New passphrase, of 12 characters or more",
+)
+.required();
+
+impl Args {
+    pub fn id(&self) -> Result<&str> {
+        self.need(ID.name, Self::text)
+    }
+
+    pub fn reason(&self) -> Result<&str> {
+        self.need(REASON.name, Self::text)
+    }
+
+    pub fn as_of(&self) -> NaiveDate {
+        self.date(AS_OF.name).unwrap_or(self.today())
+    }
+
+    /// A word of a closed list.
+    pub fn word<T: std::str::FromStr<Err = anyhow::Error>>(&self, name: &str) -> Result<Option<T>> {
+        self.text(name).map(str::parse).transpose()
+    }
+
+    pub fn words(&self, name: &str) -> String {
+        self.text(name).unwrap_or_default().into()
+    }
+}
+
+/// Those whom [`ANY_ID`], [`SITE`], [`RISK_GROUP`] and [`STAFF`] leave, as far as the command takes them.
+pub fn chosen<'a>(study: &'a Study, args: &Args) -> Result<Vec<&'a Summary>> {
+    let only = args.text(ANY_ID.name).map(|id| study.summary(id)).transpose()?.map(|person| person.key);
+    let filter = study.filter(args.text(SITE.name), args.text(RISK_GROUP.name), args.text(STAFF.name))?;
+    let people = study.roster()?.iter();
+    Ok(people.filter(|person| only.is_none_or(|key| person.key == key) && filter.admits(person)).collect())
+}

@@ -1,0 +1,141 @@
+//! Every action as data: a name, its inputs, the permission it needs, and a function that returns a report.
+//!
+//! A command listed in [`ALL`] is on the command line, and in the terminal UI's palette with a dialog of its own.
+
+mod analyze;
+mod choices;
+pub mod inputs;
+mod lists;
+mod participation;
+mod randomization;
+mod records;
+mod setup;
+mod users;
+
+use anyhow::Result;
+
+pub use analyze::{analyze, analyze_at, save_report};
+pub use choices::choices;
+pub use lists::*;
+pub use participation::*;
+pub use randomization::*;
+pub use records::*;
+pub use setup::*;
+pub use users::*;
+
+use crate::job::Job;
+use crate::params::{Args, Param};
+use crate::report::Report;
+use crate::study::{Permission, Study};
+
+/// In the order of `--help` and of the palette.
+#[rustfmt::skip]
+pub static ALL: &[&Command] = &[
+    // Setting up
+    &INIT,
+
+    // Data in and out
+
+    // Lists
+    &PARTICIPANTS, &SCHEDULE, &DUE,
+
+    // Taking part
+    &IDENTITY, &CONSENT, &DECLINE, &STATUS,
+
+    // Keeping in touch
+
+    // Randomization
+    &RANDOMIZE, &ALLOCATIONS, &ALLOCATION_ERROR, &ALLOCATION_PAPER,
+
+    // Records
+    &CORRECT, &QUERY_RAISE, &QUERY_CLOSE, &LOG, &VERIFY,
+
+    // Reports and printing
+    &REPORT_QUERIES,
+
+    // The protocol
+
+    // Backups and transfers
+
+    // Users and the study
+    &USER_ADD, &USER_LIST, &USER_REMOVE, &USER_ROLE, &USER_RESET, &PASSPHRASE, &RECOVERY_CODE, &RECOVER,
+    &LOCK, &UNLOCK, &CLOCK,
+];
+
+pub struct Command {
+    /// One word, or a group and a word.
+    pub name: &'static str,
+    /// What it does, in a line.
+    pub title: &'static str,
+    /// What follows the name, and the study if it takes one, in the example of `--help`.
+    pub example: &'static str,
+    pub params: &'static [Param],
+    pub needs: Permission,
+    /// In the terminal UI, Enter alone must not run it.
+    pub is_grave: bool,
+    pub run: Run,
+}
+
+#[derive(Clone, Copy)]
+pub enum Run {
+    OnStudy(fn(&mut Study, &Args, &Job) -> Result<Report>),
+    /// It makes or opens a study by itself.
+    Alone(fn(&Args, &Job) -> Result<Report>),
+}
+
+impl Command {
+    pub const fn on_study(
+        name: &'static str,
+        title: &'static str,
+        needs: Permission,
+        run: fn(&mut Study, &Args, &Job) -> Result<Report>,
+    ) -> Self {
+        Self { name, title, example: "", params: &[], needs, is_grave: false, run: Run::OnStudy(run) }
+    }
+
+    pub const fn alone(
+        name: &'static str,
+        title: &'static str,
+        run: fn(&Args, &Job) -> Result<Report>,
+    ) -> Self {
+        Self {
+            name,
+            title,
+            example: "",
+            params: &[],
+            needs: Permission::View,
+            is_grave: false,
+            run: Run::Alone(run),
+        }
+    }
+
+    pub const fn taking(self, params: &'static [Param], example: &'static str) -> Self {
+        Self { params, example, ..self }
+    }
+
+    pub const fn grave(self) -> Self {
+        Self { is_grave: true, ..self }
+    }
+
+    pub fn run_on(&self, study: &mut Study, args: &Args, job: &Job) -> Result<Report> {
+        study.require(self.needs)?;
+        match self.run {
+            Run::OnStudy(run) => run(study, args, job),
+            Run::Alone(run) => run(args, job),
+        }
+    }
+}
+
+/// The result of a command that has only this to say.
+fn done(message: impl Into<String>) -> Result<Report> {
+    let mut report = Report::default();
+    report.note(message);
+    Ok(report)
+}
+
+/// The result of a command that has one table to show.
+fn showing(table: crate::report::Table) -> Report {
+    let mut report = Report::default();
+    report.table(table);
+    report
+}

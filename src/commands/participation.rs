@@ -1,0 +1,108 @@
+//! Who someone is, their consent, and the end of their part.
+
+use anyhow::{Context, Result};
+
+use super::inputs::{DATE, ID, REASON};
+use super::{Command, done};
+use crate::job::Job;
+use crate::params::{Args, Kind, Param};
+use crate::report::Report;
+use crate::study::{Declined, Ending, Identity, Permission, Study};
+
+pub const FIRST_NAME: Param = Param::new("first-name", Kind::Text, "First name");
+pub const LAST_NAME: Param = Param::new("last-name", Kind::Text, "Last name");
+pub const ALIASES: Param = Param::new("aliases", Kind::Text, "Street names, with commas between");
+pub const BIRTH_DATE: Param = Param::new("birth-date", Kind::Date, "Birth date");
+pub const PHONE: Param = Param::new("phone", Kind::Text, "Own phone");
+
+pub static IDENTITY: Command = Command::on_study(
+    "identity",
+    "Change a participant's name, birth date or phone",
+    Permission::Enrol,
+    identity,
+)
+.taking(
+    &[ID, FIRST_NAME, LAST_NAME, ALIASES, BIRTH_DATE, PHONE, REASON],
+    "DUR-0001-N --aliases Slim --reason 'He told us'",
+);
+
+pub static CONSENT: Command =
+    Command::on_study("consent", "Record a signed consent", Permission::Enrol, consent).taking(
+        &[ID, DATE, Param::new("consent-version", Kind::Text, "Version of the form, if not the protocol's")],
+        "DUR-0001-N",
+    );
+
+pub static DECLINE: Command =
+    Command::on_study("decline", "Record that someone chose not to take part", Permission::Enrol, decline)
+        .taking(
+            &[
+                ID,
+                Param::new("why", Kind::OneOf(Declined::NAMES), "Their reason").required(),
+                Param::new("note", Kind::Text, "Note"),
+            ],
+            "DUR-0001-N --why no_time",
+        );
+
+const STATES: &[&str] = &["withdrawn", "withdrawn_data", "died", "moved", "active"];
+
+pub static STATUS: Command =
+    Command::on_study("status", "End someone's participation, or undo that", Permission::Enrol, status)
+        .taking(
+            &[
+                ID,
+                Param::new("state", Kind::OneOf(STATES), "What happened (active undoes it)")
+                    .positional()
+                    .required(),
+                DATE,
+                REASON,
+            ],
+            "DUR-0001-N withdrawn --date today --reason 'Asked us to stop calling'",
+        )
+        .grave();
+
+/// `known`, with whatever the inputs give in its place.
+pub fn identity_from(args: &Args, known: Identity) -> Identity {
+    let text = |param: Param, known| args.text(param.name).map_or(known, Into::into);
+    let aliases = args.list(ALIASES.name);
+    Identity {
+        first_name: text(FIRST_NAME, known.first_name),
+        last_name: text(LAST_NAME, known.last_name),
+        aliases: if aliases.is_empty() {
+            known.aliases
+        } else {
+            aliases.into_iter().map(Into::into).collect()
+        },
+        birth_date: args.date(BIRTH_DATE.name).or(known.birth_date),
+        phone: text(PHONE, known.phone),
+    }
+}
+
+fn identity(study: &mut Study, args: &Args, _: &Job) -> Result<Report> {
+    let person = study.summary(args.id()?)?;
+    study.set_identity(&person.id, identity_from(args, person.identity), args.reason()?)?;
+    done(format!("Saved the details of {}.", person.id))
+}
+
+fn consent(study: &mut Study, args: &Args, _: &Job) -> Result<Report> {
+    study.consent(args.id()?, args.text("consent-version"), args.need("date", Args::date)?)?;
+    done(format!("Recorded the consent of {}.", args.id()?))
+}
+
+fn decline(study: &mut Study, args: &Args, _: &Job) -> Result<Report> {
+    study.decline(args.id()?, args.word("why")?.context("Say why.")?, &args.words("note"))?;
+    done(format!("Recorded that {} declined.", args.id()?))
+}
+
+fn status(study: &mut Study, args: &Args, _: &Job) -> Result<Report> {
+    let (id, state) = (args.id()?, args.need("state", Args::text)?);
+    if state == "active" {
+        study.resume_participation(id, args.reason()?)?;
+        return done(format!("{id} is taking part again. Appointments that were cancelled stay so."));
+    }
+    let ending = Ending { kind: state.parse()?, date: args.need("date", Args::date)? };
+    study.end_participation(id, ending, args.reason()?)?;
+    done(format!(
+        "{id} has {}. Their appointments are cancelled, and nobody is to be contacted.",
+        ending.kind.deed()
+    ))
+}

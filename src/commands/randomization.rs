@@ -1,0 +1,124 @@
+//! Randomizing, and owning up to mistakes in it.
+
+use anyhow::{Result, ensure};
+
+use super::inputs::{DATE, ID, REASON, SITE, chosen};
+use super::{Command, done, showing};
+use crate::job::Job;
+use crate::params::{Args, Kind, Param, Pick, UsageError};
+use crate::report::{Block, Report, Table};
+use crate::row;
+use crate::study::{Permission, Stage, Study, Summary};
+use crate::text::{count, cut};
+
+pub static RANDOMIZE: Command =
+    Command::on_study("randomize", "Allocate participants to arms", Permission::Randomize, randomize).taking(
+        &[
+            Param::new("id", Kind::Pick(Pick::Participant), "Participant").positional().repeated(),
+            Param::new("all", Kind::Flag, "Everyone who is ready, by baseline date and then ID"),
+            Param::new("checked", Kind::Flag, "Answers that gave a doubtful risk group have been checked"),
+            Param::new("yes", Kind::Confirm, "Randomize, which cannot be undone").required(),
+        ],
+        "--all --yes",
+    );
+
+pub static ALLOCATIONS: Command =
+    Command::on_study("allocations", "List every allocation", Permission::View, allocations)
+        .taking(&[SITE], "--format csv");
+
+pub static ALLOCATION_ERROR: Command = Command::on_study(
+    "allocation error",
+    "Mark an allocation as made in error (ineligible, or enrolled twice)",
+    Permission::Randomize,
+    allocation_error,
+)
+.taking(
+    &[ID, REASON, Param::new("undo", Kind::Flag, "It was not an error after all")],
+    "DUR-0001-N --reason 'Under 18'",
+)
+.grave();
+
+pub static ALLOCATION_PAPER: Command = Command::on_study(
+    "allocation paper",
+    "Enter an allocation that was made on paper during an outage",
+    Permission::Manage,
+    allocation_paper,
+)
+.taking(
+    &[ID, Param::new("arm", Kind::Pick(Pick::Arm), "The arm in the envelope").required(), DATE, REASON],
+    "DUR-0001-N --arm standard --reason 'Power cut'",
+)
+.grave();
+
+fn randomize(study: &mut Study, args: &Args, job: &Job) -> Result<Report> {
+    let (ids, is_checked) = (args.all("id"), args.given("checked"));
+    ensure!(ids.is_empty() == args.given("all"), UsageError("Give either IDs or --all.".into()));
+    args.need("yes", Args::text)?;
+    let doubtful = match ids.is_empty() && !is_checked {
+        true => study
+            .ready(true)?
+            .iter()
+            .filter(|person| person.stage != Stage::Ready)
+            .map(|p| p.id.clone())
+            .collect(),
+        false => Vec::new(),
+    };
+    let people = if ids.is_empty() {
+        study.randomize_all(is_checked, job)
+    } else {
+        study.randomize(&ids, is_checked, job)
+    }?;
+    let table = allocation_table(&people).without("corrected_stratum").without("in_error").without("origin");
+    let mut report = showing(table.when_empty("Nobody is ready to be randomized."));
+    if !doubtful.is_empty() {
+        report.warning(format!(
+            "Left out {} whose risk group is in doubt: {}. Check their answers, then add --checked.",
+            count(doubtful.len(), "person"),
+            cut(&doubtful.join(", "), 200)
+        ));
+    }
+    // The allocation is made, so nothing after it may fail the command.
+    report.blocks.extend(study.list_warnings().into_iter().flatten().map(Block::Warning));
+    if let Ok(head) = study.head() {
+        report.note(format!("Chain head: {head}"));
+    }
+    Ok(report)
+}
+
+fn allocations(study: &mut Study, args: &Args, _: &Job) -> Result<Report> {
+    let table = allocation_table(chosen(study, args)?);
+    Ok(showing(table.when_empty("Nobody has been randomized yet.")))
+}
+
+fn allocation_table<'a>(people: impl IntoIterator<Item = &'a Summary>) -> Table {
+    let rows = people.into_iter().filter_map(|person| {
+        let allocation = person.allocation.as_ref()?;
+        Some(row![
+            &person.id,
+            person.arm(),
+            &allocation.stratum,
+            allocation.sequence,
+            allocation.date,
+            allocation.origin.name(),
+            person.corrected_stratum.as_ref(),
+            person.stage == Stage::RandomizedInError,
+        ])
+    });
+    let columns = ["id", "arm", "stratum", "sequence", "date", "origin", "corrected_stratum", "in_error"];
+    Table::new("allocations", "Allocations", columns).with_rows(rows)
+}
+
+fn allocation_error(study: &mut Study, args: &Args, _: &Job) -> Result<Report> {
+    let (id, is_error) = (args.id()?, !args.given("undo"));
+    study.mark_allocation(id, is_error, args.reason()?)?;
+    done(match is_error {
+        true => format!("The allocation of {id} is marked as an error. Its slot stays used."),
+        false => format!("The allocation of {id} stands."),
+    })
+}
+
+fn allocation_paper(study: &mut Study, args: &Args, _: &Job) -> Result<Report> {
+    let (arm, date) = (args.need("arm", Args::text)?, args.need("date", Args::date)?);
+    study.enter_paper_allocation(args.id()?, arm, date, args.reason()?)?;
+    done(format!("Entered the allocation of {}, marked as made on paper.", args.id()?))
+}

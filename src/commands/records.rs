@@ -1,0 +1,167 @@
+//! Corrections, queries, the audit log, and the check of it all.
+
+use anyhow::{Context, Result};
+use chrono::{Local, NaiveDate, SecondsFormat};
+
+use super::inputs::{ANY_ID, ID, REASON};
+use super::{Command, done, showing};
+use crate::job::Job;
+use crate::params::{Args, Kind, Param, Pick, UsageError};
+use crate::report::{Block, Report, Table};
+use crate::row;
+use crate::study::{LogFilter, Permission, Study};
+use crate::text::{count, quoted};
+
+pub static CORRECT: Command =
+    Command::on_study("correct", "Correct an answer, or an interview's date", Permission::Interview, correct)
+        .taking(
+            &[
+                ID,
+                Param::new("visit", Kind::Pick(Pick::Visit), "Visit").required(),
+                Param::new("instance", Kind::Integer, "Which one, of a repeating form"),
+                Param::new("set", Kind::Text, "FIELD=VALUE").required().repeated(),
+                REASON,
+            ],
+            "DUR-0001-N --visit baseline --set age=41 --reason Misheard",
+        );
+
+pub static QUERY_RAISE: Command =
+    Command::on_study("query raise", "Raise a question about someone's data", Permission::Query, raise_query)
+        .taking(
+            &[
+                ID,
+                Param::new("text", Kind::Text, "The question").required(),
+                Param::new("visit", Kind::Pick(Pick::Visit), "About this visit"),
+                Param::new("field", Kind::Text, "About this field"),
+            ],
+            "DUR-0001-N --field age --text 'The paper form says 41'",
+        );
+
+pub static QUERY_CLOSE: Command =
+    Command::on_study("query close", "Close a query that was raised by hand", Permission::Query, close_query)
+        .taking(
+            &[
+                ID,
+                Param::new("query", Kind::Pick(Pick::Query), "Its number").positional().required(),
+                Param::new("answer", Kind::Text, "How it was settled").required(),
+            ],
+            "DUR-0001-N 1 --answer Corrected",
+        );
+
+pub static REPORT_QUERIES: Command =
+    Command::on_study("report queries", "List the open questions about the data", Permission::View, queries);
+
+pub static LOG: Command = Command::on_study("log", "Show the audit log", Permission::View, log).taking(
+    &[
+        ANY_ID,
+        Param::new("by", Kind::Text, "Only what this user did"),
+        Param::new("from", Kind::Date, "From this day"),
+        Param::new("to", Kind::Date, "Up to this day"),
+        Param::new("last", Kind::Integer, "Only this many of the latest entries"),
+        Param::new("reveal", Kind::Flag, "Show HIV results and other sensitive answers"),
+    ],
+    "--from -1w",
+);
+
+pub static VERIFY: Command = Command::on_study(
+    "verify",
+    "Check the file, the audit chain and every allocation",
+    Permission::View,
+    verify,
+)
+.taking(
+    &[
+        Param::new("head", Kind::Text, "A chain head from a slip or a backup, to check for a rollback"),
+        Param::new("rebuild", Kind::Flag, "First work out lists and summaries again"),
+    ],
+    "",
+);
+
+fn correct(study: &mut Study, args: &Args, _: &Job) -> Result<Report> {
+    let split = |setting| {
+        let usage = || UsageError(format!("--set is {}. Expected FIELD=VALUE.", quoted(setting)));
+        str::split_once(setting, '=').map(|(name, value)| (name.trim(), value)).ok_or_else(usage)
+    };
+    let answers = args.all("set").into_iter().map(split).collect::<Result<Vec<_>, _>>()?;
+    let (before, visit) = (study.summary(args.id()?)?, args.need("visit", Args::text)?);
+    let instance =
+        args.integer("instance").map(u32::try_from).transpose().context("There is no such instance.")?;
+    let visit_id = study.protocol().need_visit(visit)?.id;
+    let interviews = study.case(&before.id)?.interviews;
+    anyhow::ensure!(
+        interviews.iter().any(|held| (held.visit, held.instance) == (visit_id, instance.unwrap_or(0))),
+        "{} has no such interview to correct. For a repeating form, say which with --instance.",
+        before.id
+    );
+    let notes = study.set_answers(&before.id, visit, instance, &answers, args.reason()?)?;
+    let (after, mut report) = (study.summary(&before.id)?, done(format!("Corrected {}.", before.id))?);
+    if after.risk_group != before.risk_group {
+        report
+            .note(format!("Their risk group is now {}.", after.risk_group.as_deref().unwrap_or("undecided")));
+    }
+    if after.corrected_stratum.is_some() {
+        report.note("Their allocation and its stratum stay as randomized.");
+    }
+    report.blocks.extend(notes.into_iter().map(Block::Note));
+    Ok(report)
+}
+
+fn raise_query(study: &mut Study, args: &Args, _: &Job) -> Result<Report> {
+    let text = args.need("text", Args::text)?;
+    let number = study.raise_query(args.id()?, args.text("visit"), args.text("field"), text)?;
+    done(format!("Raised query {number} on {}.", args.id()?))
+}
+
+fn close_query(study: &mut Study, args: &Args, _: &Job) -> Result<Report> {
+    study.close_query(
+        args.id()?,
+        args.need("query", Args::integer)? as usize,
+        args.need("answer", Args::text)?,
+    )?;
+    done("Closed the query.")
+}
+
+fn queries(study: &mut Study, _: &Args, _: &Job) -> Result<Report> {
+    let rows = study.open_queries()?.into_iter();
+    let rows =
+        rows.map(|query| row![query.id, query.visit, query.field, query.number, query.since, query.text]);
+    let table = Table::new("queries", "Open queries", ["id", "visit", "field", "number", "since", "query"]);
+    let mut report = showing(table.with_rows(rows).when_empty("There are no open queries."));
+    report.note("A query without a number opened itself, and closes when the answer is corrected.");
+    Ok(report)
+}
+
+fn log(study: &mut Study, args: &Args, _: &Job) -> Result<Report> {
+    let start =
+        |day: NaiveDate| Some(day.and_hms_opt(0, 0, 0)?.and_local_timezone(Local).earliest()?.to_utc());
+    let filter = LogFilter {
+        user: args.text("by").map(Into::into),
+        since: args.date("from").and_then(start),
+        before: args.date("to").and_then(|day| start(day.succ_opt()?)),
+        last: args.integer("last").map(|last| last.try_into().unwrap_or(u32::MAX)),
+    };
+    if args.given("reveal") {
+        study.note("see sensitive answers", args.text("id"), "In the log")?;
+    }
+    let rows = study.log(args.text("id"), &filter, args.given("reveal"))?.into_iter().map(|line| {
+        let time = line.time.to_rfc3339_opts(SecondsFormat::Secs, true);
+        row![time, line.user, line.action, line.id, line.what, line.old, line.new, line.reason]
+    });
+    let columns = ["time", "user", "action", "id", "what", "old", "new", "reason"];
+    Ok(showing(Table::new("log", "Audit log", columns).with_rows(rows)))
+}
+
+fn verify(study: &mut Study, args: &Args, job: &Job) -> Result<Report> {
+    if args.given("rebuild") {
+        study.rebuild_summaries()?;
+    }
+    let verified = study.verify(args.word("head")?.as_ref(), job)?;
+    let table = Table::new("verified", "Verified", ["entries", "participants", "allocations", "head"]);
+    let row = row![verified.head.entry, verified.participants, verified.replayed, verified.head.to_string()];
+    let mut report = showing(table.with_rows([row]));
+    report.note(format!(
+        "The file is whole, the audit chain is unbroken, and the seed gives the same {} again.",
+        count(verified.replayed, "allocation")
+    ));
+    Ok(report)
+}

@@ -1,0 +1,119 @@
+//! Making a study, and locking it.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+
+use super::inputs::{REASON, USER};
+use super::{Command, done, showing};
+use crate::files;
+use crate::job::Job;
+use crate::params::{Args, Kind, Param, UsageError};
+use crate::protocol::{BUILT_IN, Bundle};
+use crate::report::{Block, Report, Table};
+use crate::row;
+use crate::study::{NewStudy, Permission, Study};
+
+const LARGEST_FILE: u64 = 64 << 20;
+
+pub const PROTOCOL: Param =
+    Param::new("protocol", Kind::InputFile, "A study.toml, or a built-in protocol's name");
+
+pub static INIT: Command = Command::alone("init", "Make a new study, with you as its manager", init).taking(
+    &[
+        Param::new("study", Kind::Folder, "A new folder for it").positional().required(),
+        PROTOCOL,
+        Param::new("site", Kind::Text, "Make it for this one site of the protocol"),
+        Param::new("dictionary", Kind::InputFile, "Start from a REDCap data dictionary"),
+        Param::new("events", Kind::InputFile, "The REDCap project's events"),
+        USER,
+        Param::new(
+            "passphrase",
+            Kind::Secret { variable: "CASELOAD_PASSPHRASE", twice: true },
+            "Your passphrase, of 12 characters or more",
+        )
+        .required(),
+    ],
+    "trial --protocol study.toml --site DUR",
+);
+
+pub static LOCK: Command =
+    Command::on_study("lock", "Lock the data for final analysis", Permission::Manage, |study, args, _| {
+        study.set_locked(true, args.reason()?)?;
+        done("The study is locked. It can be read, analysed and exported, and not changed.")
+    })
+    .taking(&[REASON], "--reason 'Last follow-up is in'");
+
+pub static UNLOCK: Command =
+    Command::on_study("unlock", "Let the data be changed again", Permission::Manage, |study, args, _| {
+        study.set_locked(false, args.reason()?)?;
+        done("The study is unlocked.")
+    })
+    .taking(&[REASON], "--reason 'A late form arrived'");
+
+pub static CLOCK: Command = Command::on_study(
+    "clock",
+    "Confirm that the clock is right, after it had been running ahead",
+    Permission::Manage,
+    |study, args, _| {
+        study.confirm_clock(args.reason()?)?;
+        done("The clock is accepted as it is now.")
+    },
+)
+.taking(&[REASON], "--reason 'The year had been set wrong'");
+
+pub(super) fn read_file(path: &Path) -> Result<Vec<u8>> {
+    let failed = || format!("Could not read {}", path.display());
+    let size = fs::metadata(path).with_context(failed)?.len();
+    ensure!(size <= LARGEST_FILE, "{} is larger than the limit of 64 MB.", path.display());
+    fs::read(path).with_context(failed)
+}
+
+/// From a `study.toml` or its folder, or by a built-in protocol's name. With neither, the default one.
+pub fn load_protocol(given: Option<&str>) -> Result<Bundle> {
+    let given = given.unwrap_or(BUILT_IN[0].name);
+    let path = Path::new(given);
+    let path = if path.is_dir() { path.join("study.toml") } else { path.into() };
+    if !path.exists() && !given.contains(['.', '/', '\\']) {
+        return Bundle::builtin(given);
+    }
+    let bytes = read_file(&path)?;
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+    ensure!(!is_malformed, "{} is not UTF-8 text. Save it again with that encoding.", path.display());
+    Bundle::gather(&text, |named| read_file(&files::parent(&path).join(named)))
+}
+
+fn init(args: &Args, _: &Job) -> Result<Report> {
+    let folder = args.need("study", Args::path)?;
+    let usage = |message: &str| UsageError(message.into());
+    let bundle = match args.path("dictionary") {
+        Some(_) if args.given("protocol") => {
+            return Err(usage("Give either --protocol or --dictionary.").into());
+        }
+        None if args.given("events") => return Err(usage("--events goes with --dictionary.").into()),
+        Some(dictionary) => {
+            let name = folder.file_name().unwrap_or_default().to_string_lossy();
+            let events = args.path("events").map(read_file).transpose()?;
+            Bundle::from_redcap(&name, &read_file(dictionary)?, events.as_deref())?
+        }
+        None => load_protocol(args.text("protocol"))?,
+    };
+    Study::check_new_folder(folder)?;
+    let (user, passphrase) = (args.need("user", Args::text)?, args.need("passphrase", Args::text)?);
+    let new = NewStudy { site: args.text("site"), ..NewStudy::new(&bundle, user, passphrase) };
+    let study = Study::create(folder, &new)?;
+    let mut report = recovery_code(&new.recovery_code);
+    report.title = format!("Made {} in {}", study.protocol().name, folder.display());
+    report.blocks.extend(study.protocol().warnings.iter().cloned().map(Block::Warning));
+    Ok(report)
+}
+
+pub(super) fn recovery_code(code: &str) -> Report {
+    let mut report = showing(Table::new("recovery", "Recovery code", ["code"]).with_rows([row![code]]));
+    report.warning(
+        "Write this code down and lock it away, apart from this computer. It is not shown again. It opens the \
+         study if every passphrase is lost, and nothing else can.",
+    );
+    report
+}
