@@ -89,7 +89,6 @@ impl Svg {
     /// An axis under what is drawn so far, with grid lines from `top` behind it.
     pub fn axis(&mut self, scale: &Scale, (left, right): (f64, f64), top: f64, name: &str) {
         let (drawn, bottom) = (std::mem::take(&mut self.shapes), self.height);
-        self.line("axis", &[(left, bottom), (right, bottom)]);
         let labels = self.next_row() + 3.0;
         for tick in scale.ticks(((right - left) / 60.0).min(9.0) as usize) {
             let x = left + tick.at * (right - left);
@@ -101,6 +100,7 @@ impl Svg {
             self.text("middle", ((left + right) / 2.0, y), name);
         }
         self.shapes.extend(drawn);
+        self.line("axis", &[(left, bottom), (right, bottom)]);
     }
 
     /// Names side by side, each after a sample that `sample` draws around a point.
