@@ -8,6 +8,8 @@ pub mod commands;
 
 pub mod demo;
 
+pub mod exchange;
+
 pub mod analysis;
 
 pub mod study;

@@ -15,6 +15,7 @@ pub mod factors;
 pub mod misclassification;
 pub mod odds;
 pub mod power;
+pub mod progress;
 pub mod reliability;
 mod sample;
 pub mod score;

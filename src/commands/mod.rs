@@ -7,8 +7,10 @@ mod choices;
 pub mod inputs;
 mod lists;
 mod participation;
+mod print;
 mod randomization;
 mod records;
+mod reports;
 mod setup;
 mod users;
 
@@ -18,8 +20,10 @@ pub use analyze::{analyze, analyze_at, save_report};
 pub use choices::choices;
 pub use lists::*;
 pub use participation::*;
+pub use print::*;
 pub use randomization::*;
 pub use records::*;
+pub use reports::*;
 pub use setup::*;
 pub use users::*;
 
@@ -51,7 +55,8 @@ pub static ALL: &[&Command] = &[
     &CORRECT, &QUERY_RAISE, &QUERY_CLOSE, &LOG, &VERIFY,
 
     // Reports and printing
-    &REPORT_QUERIES,
+    &REPORT_RECRUITMENT, &REPORT_RETENTION, &REPORT_FLOW, &REPORT_BALANCE, &REPORT_QUERIES, &REPORT_HTML,
+    &PRINT_FORMS, &PRINT_FIELD_SHEET, &PRINT_SLIP, &PRINT_CASEBOOK, &PRINT_CALENDAR,
 
     // The protocol
 

@@ -36,6 +36,7 @@ pub use details::*;
 pub use enrolment::participant_id;
 pub use interviews::{Draft, EditedMeanwhile, NeedsReason, Unfinished};
 pub use log::LogLine;
+pub use mask::identifies;
 pub use queries::Finding;
 pub use role::{Permission, Role};
 pub use roster::{Filter, Roster, id_order};

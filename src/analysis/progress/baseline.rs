@@ -1,0 +1,55 @@
+//! The baseline table of a study, from the answers that are safe to show a meeting.
+
+use anyhow::Result;
+
+use crate::analysis::describe::baseline_table;
+use crate::protocol::{Field, FieldKind, VisitId};
+use crate::report::{Cell, Report};
+use crate::study::{Study, identifies};
+use crate::table::{Source, Want};
+use crate::text::cut;
+
+/// Beside the outcomes. A dictionary asks who someone is before it asks what they do.
+const MOST_TRAITS: usize = 8;
+const MOST_CHOICES: usize = 8;
+
+pub fn baseline(study: &Study, site: Option<&str>, by_arm: bool) -> Result<Report> {
+    let (protocol, source) = (study.protocol(), study.source(site)?);
+    let offered = source.names();
+    let is_safe = |field: &&Field| {
+        let is_summarized =
+            field.is_numeric() || field.kind == FieldKind::Choice && field.choices.len() <= MOST_CHOICES;
+        is_summarized
+            && offered.contains(&field.name)
+            && !(field.sensitive || field.unblinding || identifies(protocol, field))
+    };
+    let outcomes = protocol.outcomes.iter().map(|outcome| protocol.dictionary.field(outcome.field));
+    let is_trait = |field: &&Field| {
+        // Those who are enrolled all gave much the same screening answers, apart from quantities such as age.
+        let tells = Some(field.form) != protocol.screening || field.is_numeric();
+        tells
+            && field.shown_if.is_none()
+            && protocol.asks(VisitId::BASELINE, field.id)
+            && outcomes.clone().all(|outcome| outcome.id != field.id)
+    };
+    let traits = protocol.dictionary.fields().filter(is_safe).filter(is_trait).take(MOST_TRAITS);
+    let fields: Vec<&Field> = traits.chain(outcomes.clone().filter(is_safe)).collect();
+
+    let groups = (!protocol.risk_groups.names().is_empty()).then_some("risk_group");
+    let columns: Vec<&str> =
+        groups.into_iter().chain(fields.iter().map(|field| field.name.as_str())).collect();
+    let by = by_arm.then_some("arm");
+    let wanted: Vec<_> =
+        columns.iter().map(|&name| (name, Want::Either)).chain(by.map(|by| (by, Want::Levels))).collect();
+    let mut table = baseline_table(&source.select(&wanted)?, &columns, by)?;
+    for first in table.rows.iter_mut().filter_map(|row| row.first_mut()) {
+        if let Some(field) =
+            fields.iter().find(|field| *first == Cell::from(&field.name) && !field.label.is_empty())
+        {
+            *first = cut(&field.label, 80).as_ref().into();
+        }
+    }
+    let mut report = Report::default();
+    report.table(table);
+    Ok(report)
+}

@@ -1,0 +1,169 @@
+//! The CONSORT flow: everyone screened, and where each of them went. Each person leaves for one reason.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use super::{Cohort, Person, Rows};
+use crate::protocol::{Visit, VisitState};
+use crate::report::{Cell, Figure, Flow, Report, Step, Table};
+use crate::row;
+use crate::study::{Ending, EndingKind, Stage};
+
+/// Where a follow-up stands, in the order of [`FATES`].
+#[derive(Clone, Copy)]
+enum Fate {
+    Interviewed,
+    ToCome,
+    Missed,
+    Withdrew,
+    Moved,
+    Died,
+    InError,
+}
+
+/// Each fate's column, and its words in the diagram.
+const FATES: [(&str, &str); 7] = [
+    ("interviewed", "Interviewed"),
+    ("to_come", "Visit still to come"),
+    ("missed", "Missed the visit"),
+    ("withdrew", "Withdrew"),
+    ("moved", "Moved away"),
+    ("died", "Died"),
+    ("in_error", "Randomized in error"),
+];
+
+fn departure(person: &Person) -> Option<Fate> {
+    person.ending.map(|ending| match ending.kind {
+        EndingKind::Withdrawn | EndingKind::WithdrawnData => Fate::Withdrew,
+        EndingKind::Moved => Fate::Moved,
+        EndingKind::Died => Fate::Died,
+    })
+}
+
+fn fate(cohort: &Cohort, person: &Person, visit: &Visit) -> Fate {
+    let summary = person.summary;
+    let was_held =
+        summary.was_held(visit.id) && summary.date_of(visit.id).is_none_or(|day| day <= cohort.today);
+    let ended = person.ending.map(|ending| ending.date);
+    match person.ending {
+        _ if person.is_in_error() => Fate::InError,
+        Some(Ending { kind: EndingKind::WithdrawnData, .. }) => Fate::Withdrew,
+        _ if was_held => Fate::Interviewed,
+        _ => match summary.window(visit).map(|window| window.state(None, ended, cohort.today)) {
+            Some(VisitState::Missed) => Fate::Missed,
+            _ => departure(person).unwrap_or(Fate::ToCome),
+        },
+    }
+}
+
+/// A kind of reason, and its detail. Someone who fails several rules is counted under the first.
+fn why_not_enrolled<'a>(person: &Person<'a>) -> Option<(&'a str, Cow<'a, str>)> {
+    Some(match (&person.summary.stage, departure(person)) {
+        _ if person.is_enrolled => return None,
+        (Stage::Ineligible(reasons), _) => {
+            ("Not eligible", reasons.first().map_or("", String::as_str).into())
+        }
+        (Stage::Declined(reason), _) => ("Declined", reason.words().into()),
+        (_, Some(fate)) => (FATES[fate as usize].1, "".into()),
+        _ => ("Still being enrolled", "".into()),
+    })
+}
+
+fn why_not_randomized<'a>(person: &Person<'a>) -> Option<(&'a str, Cow<'a, str>)> {
+    let reason = departure(person).map_or("Not randomized yet", |fate| FATES[fate as usize].1);
+    person.allocation.is_none().then(|| (reason, "".into()))
+}
+
+fn fates(cohort: &Cohort, people: &[&Person], visit: &Visit) -> [usize; FATES.len()] {
+    let mut counts = [0; FATES.len()];
+    people.iter().for_each(|person| counts[fate(cohort, person, visit) as usize] += 1);
+    counts
+}
+
+/// Takes out of `people` those who have a reason to leave, and returns the step that they leave.
+fn sift<'a>(
+    label: &str,
+    people: &mut Vec<&Person<'a>>,
+    reason: impl Fn(&Person<'a>) -> Option<(&'a str, Cow<'a, str>)>,
+) -> Step {
+    let n = people.len();
+    let mut reasons = BTreeMap::<_, usize>::new();
+    people.retain(|person| reason(person).map(|reason| *reasons.entry(reason).or_default() += 1).is_none());
+    let words =
+        |(kind, why): (&str, Cow<str>)| if why.is_empty() { kind.into() } else { format!("{kind}: {why}") };
+    let mut leaving: Vec<_> = reasons.into_iter().collect();
+    leaving.sort_by_key(|&((kind, _), n)| (kind, std::cmp::Reverse(n)));
+    Step {
+        label: label.into(),
+        n,
+        leaving: leaving.into_iter().map(|(reason, n)| (words(reason), n)).collect(),
+    }
+}
+
+/// `visit` is the follow-up at which the diagram ends.
+pub fn flow(cohort: &Cohort, visit: Option<&Visit>) -> Report {
+    let mut people: Vec<&Person> = cohort.people.iter().collect();
+    let mut trunk = vec![sift("Screened", &mut people, why_not_enrolled)];
+    let randomizes =
+        cohort.protocol.scheme.is_some() || people.iter().any(|person| person.allocation.is_some());
+    if randomizes {
+        trunk.push(sift("Enrolled", &mut people, why_not_randomized));
+    }
+    let followed = |label: String, people: &[&Person], arm: Option<&str>| {
+        let mut steps = vec![Step { label, n: people.len(), leaving: Vec::new() }];
+        if let Some(visit) = visit.filter(|visit| visit.is_for(arm)) {
+            let counts = fates(cohort, people, visit);
+            let leaving = FATES.iter().zip(counts).skip(1).filter(|(_, n)| *n > 0);
+            steps[0].leaving = leaving.map(|((_, words), n)| (words.to_string(), n)).collect();
+            steps.push(Step {
+                label: format!("Interviewed at {}", visit.name),
+                n: counts[0],
+                leaving: Vec::new(),
+            });
+        }
+        steps
+    };
+
+    let mut arms = Rows::<Vec<&Person>>::new(if randomizes { cohort.arms() } else { Vec::new() });
+    for person in &people {
+        if let Some(arm) = person.arm() {
+            arms.at(arm).push(person);
+        }
+    }
+    let branches: Vec<_> =
+        arms.iter().map(|(arm, people)| followed(format!("Allocated to {arm}"), people, Some(arm))).collect();
+    let last = if randomizes { "Randomized" } else { "Enrolled" }.to_string();
+    if branches.is_empty() {
+        trunk.extend(followed(last, &people, None));
+    } else {
+        trunk.push(Step { label: last, n: people.len(), leaving: Vec::new() });
+    }
+
+    let mut steps = Table::new("flow", "Steps", ["arm", "step", "reason", "n"]).data_only();
+    for (arm, column) in [("all", &trunk)].into_iter().chain(arms.iter().map(|arm| arm.0).zip(&branches)) {
+        for step in column {
+            steps.push(row![arm, &step.label, None::<&str>, step.n]);
+            steps.rows.extend(step.leaving.iter().map(|(reason, n)| row![arm, &step.label, reason, *n]));
+        }
+    }
+    let mut report = Report::new(cohort.title("Participant flow"));
+    report
+        .chart("", Figure::Flow(Flow { trunk, branches }))
+        .table(steps)
+        .table(every_visit(cohort, &arms, &people));
+    report
+}
+
+fn every_visit(cohort: &Cohort, arms: &Rows<Vec<&Person>>, everyone: &Vec<&Person>) -> Table {
+    let columns = ["visit", "arm"].into_iter().chain(FATES.map(|fate| fate.0));
+    let mut table = Table::new("follow_up", "At each follow-up", columns);
+    for visit in cohort.protocol.follow_ups() {
+        let whole = (arms.len() == 0).then_some(("all", everyone));
+        for (arm, people) in arms.iter().chain(whole).filter(|(arm, _)| visit.is_for(Some(arm))) {
+            table
+                .push([row![&visit.name, arm], fates(cohort, people, visit).map(Cell::from).into()].concat());
+        }
+    }
+    table.data_only = cohort.protocol.follow_ups().count() < 2;
+    table
+}

@@ -1,0 +1,105 @@
+//! How the trial is going. All but the baseline table read the roster of summaries, and never the answers.
+
+mod balance;
+mod baseline;
+mod flow;
+mod recruitment;
+mod retention;
+mod rows;
+
+use anyhow::Result;
+use chrono::NaiveDate;
+
+pub use balance::balance;
+pub use baseline::baseline;
+pub use flow::flow;
+pub use recruitment::recruitment;
+pub use retention::retention;
+use rows::Rows;
+
+use crate::protocol::Protocol;
+use crate::study::{Allocation, Ending, EndingKind, Stage, Study, Summary};
+
+/// Everyone who had been met by a day, at one site or at all, as one user may see them.
+pub struct Cohort<'a> {
+    study: &'a Study,
+    protocol: &'a Protocol,
+    today: NaiveDate,
+    site: Option<&'a str>,
+    people: Vec<Person<'a>>,
+}
+
+/// Someone as they stood on the cohort's day.
+struct Person<'a> {
+    summary: &'a Summary,
+    /// Includes those randomized in error, who were enrolled until then.
+    is_enrolled: bool,
+    allocation: Option<&'a Allocation>,
+    ending: Option<Ending>,
+}
+
+impl<'a> Cohort<'a> {
+    pub fn new(study: &'a Study, as_of: NaiveDate, site: Option<&str>) -> Result<Self> {
+        let site = site.map(|site| study.need_site(site)).transpose()?.or(study.site());
+        let has_come = |date: Option<NaiveDate>| date.is_none_or(|date| date <= as_of);
+        let person = |summary: &'a Summary| {
+            let is_enrolled =
+                (summary.is_enrolled() || summary.allocation.is_some()) && has_come(summary.baseline());
+            Person {
+                summary,
+                is_enrolled,
+                allocation: summary
+                    .allocation
+                    .as_ref()
+                    .filter(|allocation| is_enrolled && has_come(allocation.date)),
+                ending: summary.ending.filter(|ending| ending.date <= as_of),
+            }
+        };
+        let met = study.roster()?.iter().filter(|summary| has_come(summary.screened));
+        let people = met.filter(|summary| site.is_none_or(|site| summary.site == site)).map(person).collect();
+        let protocol = study.protocol();
+        Ok(Self { study, protocol, today: as_of, site: site.filter(|_| protocol.sites.len() > 1), people })
+    }
+
+    fn title(&self, subject: &str) -> String {
+        let site = self.site.map(|site| format!(" at {site}")).unwrap_or_default();
+        let day =
+            if self.today == self.study.today() { String::new() } else { format!(", as of {}", self.today) };
+        format!("{subject}{site}{day}")
+    }
+
+    fn sites(&self) -> Vec<&'a str> {
+        self.site.map_or_else(|| self.protocol.sites.iter().map(String::as_str).collect(), |site| vec![site])
+    }
+
+    /// None for a user who may not see them.
+    fn arms(&self) -> Vec<&'a str> {
+        self.protocol.arms.iter().map(|arm| arm.name.as_str()).collect()
+    }
+}
+
+impl<'a> Person<'a> {
+    fn site(&self) -> &'a str {
+        &self.summary.site
+    }
+
+    fn arm(&self) -> Option<&'a str> {
+        self.allocation?.arm.as_deref()
+    }
+
+    /// It comes from answers, so someone who withdrew their data has none.
+    fn risk_group(&self) -> Option<&'a str> {
+        self.summary.risk_group.as_deref().filter(|_| !self.summary.withdrew_data())
+    }
+
+    fn died_by(&self, day: NaiveDate) -> bool {
+        self.ending.is_some_and(|ending| ending.kind == EndingKind::Died && ending.date <= day)
+    }
+
+    fn is_in_error(&self) -> bool {
+        self.summary.stage == Stage::RandomizedInError
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,123 @@
+//! The progress reports, one at a time or together on a page.
+
+use anyhow::Result;
+
+use super::inputs::{AS_OF, SITE};
+use super::{Command, analyze_at, done};
+use crate::analysis::progress::{self, Cohort};
+use crate::analysis::{Analysis, compare, effects, power};
+use crate::exchange::print::headed;
+use crate::job::{Cancelled, Job};
+use crate::params::{Args, Kind, Param, Pick};
+use crate::report::{Block, Format, Report};
+use crate::study::{Permission, Study};
+
+const VISIT: Param = Param::new("visit", Kind::Pick(Pick::Visit), "The follow-up at which the flow ends");
+const BY_ARM: Param = Param::new("by-arm", Kind::Flag, "Compare the arms too, which is logged");
+const PAGE: Param = Param::new("file", Kind::OutputFile, "The page to write").positional().required();
+
+pub static REPORT_RECRUITMENT: Command = Command::on_study(
+    "report recruitment",
+    "Recruitment against target",
+    Permission::View,
+    |study, args, _| Ok(progress::recruitment(&cohort(study, args)?)),
+)
+.taking(&[AS_OF, SITE], "--as-of 2027-01-01");
+
+pub static REPORT_RETENTION: Command = Command::on_study(
+    "report retention",
+    "Retention by visit, risk group and site",
+    Permission::View,
+    |study, args, _| Ok(progress::retention(&cohort(study, args)?)),
+)
+.taking(&[AS_OF, SITE], "--format csv");
+
+pub static REPORT_FLOW: Command =
+    Command::on_study("report flow", "The CONSORT flow, with reasons", Permission::View, |study, args, _| {
+        flow(study, args)
+    })
+    .taking(&[AS_OF, SITE, VISIT], "--output flow.html");
+
+pub static REPORT_BALANCE: Command = Command::on_study(
+    "report balance",
+    "How full and how balanced each stratum is",
+    Permission::View,
+    |study, args, _| Ok(progress::balance(&cohort(study, args)?)),
+)
+.taking(&[AS_OF, SITE], "--table margins");
+
+pub static REPORT_HTML: Command =
+    Command::on_study("report html", "Every report on one page, with no identities", Permission::View, page)
+        .taking(&[PAGE, AS_OF, SITE, BY_ARM], "monthly.html");
+
+fn cohort<'a>(study: &'a Study, args: &Args) -> Result<Cohort<'a>> {
+    Cohort::new(study, args.as_of(), args.text(SITE.name))
+}
+
+fn flow(study: &Study, args: &Args) -> Result<Report> {
+    let protocol = study.protocol();
+    let visit = args.text(VISIT.name).map(|name| protocol.need_visit(name)).transpose()?;
+    Ok(progress::flow(&cohort(study, args)?, visit.or(protocol.outcome_visit())))
+}
+
+fn page(study: &mut Study, args: &Args, job: &Job) -> Result<Report> {
+    let to = args.need(PAGE.name, Args::destination)?;
+    to.check()?;
+    if args.given(BY_ARM.name) {
+        study.require(Permission::SeeOutcomesByArm)?;
+    }
+    let mut report = headed(study, "progress report");
+    report.note(format!(
+        "As of {}, under version {} of the protocol. It shows what the role of {} may see, and names nobody.",
+        args.as_of().format("%-d %B %Y"),
+        study.protocol_version(),
+        study.role(),
+    ));
+    let people = cohort(study, args)?;
+    report
+        .section(progress::recruitment(&people))
+        .section(flow(study, args)?)
+        .section(progress::retention(&people));
+    if study.protocol().scheme.is_some() {
+        report.section(progress::balance(&people));
+    }
+    if args.as_of() < study.today() {
+        report.note("The baseline table, change and power read today's answers, so a report of an earlier day leaves them out.");
+    } else {
+        add_analyses(&mut report, study, args, job)?;
+    }
+    report.note(format!("Audit chain head: {}", study.head()?));
+    study.note(
+        "export",
+        None,
+        if args.given(BY_ARM.name) { "progress report, by arm" } else { "progress report" },
+    )?;
+    report.save_as(Format::Html, &to)?;
+    done(format!("Saved {}. Open it in a browser to read or print it.", to.path.display()))
+}
+
+fn add_analyses(report: &mut Report, study: &mut Study, args: &Args, job: &Job) -> Result<()> {
+    let (site, by_arm) = (args.text(SITE.name), args.given(BY_ARM.name));
+    add(report, "Who is enrolled", progress::baseline(study, site, by_arm))?;
+    let mut run = |analysis: &Analysis, given: &[(&str, &str)]| {
+        let mut args = Args::new(analysis.params, study.today());
+        given.iter().try_for_each(|(name, value)| args.set(name, value))?;
+        analyze_at(site, analysis, study, &args, job)
+    };
+    add(report, "Change within groups", run(&effects::EFFECTS, &[]))?;
+    if by_arm {
+        add(report, "The arms compared", run(&compare::COMPARE, &[]))?;
+    }
+    add(report, "Power", run(&power::POWER, &[("power", "0.8")]))
+}
+
+/// An analysis that the data cannot support yet leaves its reason, and does not cost the whole page.
+fn add(report: &mut Report, title: &str, result: Result<Report>) -> Result<()> {
+    report.add(Block::Section(title.into()));
+    match result {
+        Ok(section) => report.blocks.extend(section.blocks),
+        Err(error) if error.is::<Cancelled>() => return Err(error),
+        Err(error) => drop(report.note(format!("Not available. {error:#}"))),
+    }
+    Ok(())
+}

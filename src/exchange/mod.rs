@@ -1,0 +1,3 @@
+//! Files in and out: interviews, REDCap, pages to print and site transfers.
+
+pub mod print;

@@ -1,0 +1,124 @@
+//! One participant's trial record, for a monitor to check against the source: every answer, and every change.
+
+use anyhow::Result;
+
+use crate::protocol::{Answer, Field, FieldKind, Protocol};
+use crate::report::{Block, Report, Table};
+use crate::row;
+use crate::study::{Case, Interview, LogFilter, Permission, Study, identifies};
+
+/// How someone is found is no part of the trial record.
+const TRACKING: [&str; 5] = ["identity", "locators", "contacts", "appointments", "hold"];
+const WITHHELD: &str = "(shown on request)";
+
+/// Sensitive and identifying answers are withheld unless `reveal` is set, which the caller logs.
+pub fn casebook(study: &Study, id: &str, reveal: bool) -> Result<Report> {
+    study.require(Permission::SeeIdentities)?;
+    let (case, protocol) = (study.case(id)?, study.protocol());
+    let summary = study.summary(id)?;
+    let mut report = super::headed(study, &format!("casebook of {}", case.id));
+    let facts = [
+        Some(("Site", case.site.to_string())),
+        Some(("Status", summary.status().into())),
+        summary.ending.map(|ending| ("Since", ending.date.to_string())),
+        case.placement.group().map(|group| ("Risk group", group.into())),
+        case.arm().map(|arm| ("Arm", arm.into())),
+        case.allocation.as_ref().map(|allocation| ("Stratum", allocation.stratum.to_string())),
+    ];
+    report.facts(facts.into_iter().flatten());
+    report.note(format!(
+        "Printed by {} on {}. Audit chain head: {}.",
+        study.user(),
+        study.today(),
+        study.head()?
+    ));
+
+    let consents = case.details.consents.iter().map(|consent| row![&consent.version, consent.date]);
+    report.table(
+        Table::new("consents", "Consent", ["version", "date"])
+            .with_rows(consents)
+            .when_empty("None recorded here."),
+    );
+    let visits = summary.schedule(protocol, study.today()).map(|visit| {
+        row![&visit.visit.name, visit.window.opens, visit.window.closes, visit.held, visit.state.name()]
+    });
+    report.table(
+        Table::new("schedule", "Follow-up", ["visit", "opens", "closes", "held", "state"]).with_rows(visits),
+    );
+
+    let is_withheld = |field: &Field| !reveal && (field.sensitive || identifies(protocol, field));
+    for interviews in case.interviews.chunk_by(|a, b| a.visit == b.visit) {
+        report.add(Block::Section(format!("Visit {}", protocol.visit(interviews[0].visit).name)));
+        interviews.iter().for_each(|interview| add_forms(&mut report, protocol, interview, is_withheld));
+    }
+    report
+        .add(Block::Section("Queries and changes".into()))
+        .table(queries(&case))
+        .table(history(study, id, reveal)?);
+    Ok(report)
+}
+
+fn add_forms(
+    report: &mut Report,
+    protocol: &Protocol,
+    interview: &Interview,
+    is_withheld: impl Fn(&Field) -> bool,
+) {
+    for form in protocol.dictionary.forms().filter(|form| interview.forms.contains(&form.id)) {
+        let title = [
+            Some(form.label.clone()),
+            (interview.instance > 0).then(|| format!("number {}", interview.instance)),
+            interview.date.map(|date| date.to_string()),
+            interview.interviewer.as_ref().map(|name| format!("by {name}")),
+        ];
+        let fields = protocol.dictionary.fields_of(form.id).filter(|field| field.holds_data());
+        let fields = fields
+            .filter(|field| field.kind != FieldKind::Status || interview.answers[field.id] != Answer::Blank);
+        // Even a blank is withheld, since which questions were answered can give a result away.
+        let rows = fields.map(|field| {
+            let answer =
+                if is_withheld(field) { WITHHELD.into() } else { field.show(&interview.answers[field.id]) };
+            row![&field.name, &field.label, answer.as_ref()]
+        });
+        let title = title.into_iter().flatten().collect::<Vec<_>>().join(", ");
+        report.table(Table::new(&form.name, title, ["field", "question", "answer"]).with_rows(rows));
+    }
+}
+
+fn queries(case: &Case) -> Table {
+    let rows = case.details.queries.iter().map(|query| {
+        row![
+            query.date,
+            &query.by,
+            query.visit.as_ref(),
+            query.field.as_ref(),
+            &query.text,
+            query.answer.as_ref()
+        ]
+    });
+    Table::new("queries", "Queries raised by hand", ["date", "by", "visit", "field", "query", "answer"])
+        .with_rows(rows)
+}
+
+fn history(study: &Study, id: &str, reveal: bool) -> Result<Table> {
+    let protocol = study.protocol();
+    let mut lines = study.log(Some(id), &LogFilter::default(), reveal)?;
+    lines.retain(|line| !TRACKING.iter().any(|kind| line.what.split([' ', ':']).next() == Some(kind)));
+    let rows = lines.into_iter().map(|line| {
+        let field = line.what.rsplit_once(": ").and_then(|(_, name)| protocol.dictionary.find(name));
+        let is_withheld = !reveal && field.is_some_and(|field| identifies(protocol, field));
+        let [old, new] =
+            [line.old, line.new].map(|value| if is_withheld { Some(WITHHELD.into()) } else { value });
+        row![
+            line.time.format("%Y-%m-%d %H:%M").to_string(),
+            line.user,
+            line.action,
+            line.what,
+            old,
+            new,
+            line.reason
+        ]
+    });
+    Ok(Table::new("log", "History (UTC)", ["time", "user", "action", "what", "old", "new", "reason"])
+        .with_rows(rows))
+}
