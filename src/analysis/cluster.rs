@@ -38,6 +38,7 @@ const ENOUGH_EXPLAINED: f64 = 0.99;
 const FAR_ENOUGH: f64 = 1.0;
 /// Gaps in the tree that stand in for the paper's look at the dendrogram.
 const CLEAR_GAP: f64 = 1.25;
+const SHARP_GAP: f64 = 1.5;
 const DECISIVE_GAP: f64 = 2.0;
 
 pub struct Clustering {
@@ -175,14 +176,13 @@ fn choose(cuts: &[Cut]) -> (usize, &'static str) {
     let widest = |cuts: &mut dyn Iterator<Item = &Cut>| {
         cuts.max_by(|a, b| a.gap.total_cmp(&b.gap)).map(|cut| cut.groups)
     };
+    let is_sharp =
+        |cut: &&Cut| cut.gap >= if cut.joint >= ENOUGH_EXPLAINED { SHARP_GAP } else { DECISIVE_GAP };
     let choices = [
+        (allowed().rfind(is_sharp).map(|cut| cut.groups), "The finest cut at a sharp gap was taken."),
         (
             widest(&mut enough().filter(|cut| cut.gap >= CLEAR_GAP)),
             "Of the cuts that explain 99%, the one at the widest gap was taken.",
-        ),
-        (
-            allowed().rfind(|cut| cut.gap >= DECISIVE_GAP).map(|cut| cut.groups),
-            "The finest cut at a gap of 2 or more was taken.",
         ),
         (
             enough().next().map(|cut| cut.groups),

@@ -6,7 +6,7 @@ use anyhow::{Result, bail, ensure};
 use serde::Deserialize;
 
 use crate::analysis::sample::MOST_COLUMNS;
-use crate::protocol::{Classifier, ItemKind, Within, read_toml};
+use crate::protocol::{Classifier, ItemKind, Within, read_versioned};
 use crate::text::{quoted, suggestion};
 
 const FORMAT: u32 = 1;
@@ -111,16 +111,9 @@ impl Declaration {
 
     /// `file` names it in messages.
     pub fn parse(file: &str, text: &str) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct Version {
-            format: u32,
-        }
-        let Version { format } = read_toml(file, text)?;
-        ensure!(
-            format == FORMAT,
-            "{file} has format {format}, and this version of caseload reads format {FORMAT}."
-        );
-        read_toml::<Self>(file, text)?.resolved().map_err(|problem| anyhow::anyhow!("{file}: {problem}"))
+        read_versioned::<Self>(file, text, FORMAT)?
+            .resolved()
+            .map_err(|problem| anyhow::anyhow!("{file}: {problem}"))
     }
 
     /// Each column is an index of its own, reversed where higher is better.

@@ -3,7 +3,7 @@
 use anyhow::{Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
-use crate::protocol::file::{check_name, read_toml};
+use crate::protocol::file::{check_name, read_versioned};
 use crate::text::quoted;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -175,16 +175,7 @@ impl Classifier {
 
     /// `file` names it in messages.
     pub fn parse(file: &str, text: &str) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct Version {
-            format: u32,
-        }
-        let Version { format } = read_toml(file, text)?;
-        ensure!(
-            format == Self::FORMAT,
-            "{file} has format {format}, which needs a newer version of caseload."
-        );
-        let classifier: Self = read_toml(file, text)?;
+        let classifier: Self = read_versioned(file, text, Self::FORMAT)?;
         classifier.check().map_err(|problem| anyhow::anyhow!("{file}: {problem}"))?;
         Ok(classifier)
     }

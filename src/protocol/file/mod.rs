@@ -29,7 +29,7 @@ const STUDY: &str = "study.toml";
 /// A name in `study.toml`, which knows where it stands.
 type Name = Spanned<String>;
 
-pub fn read_toml<T: DeserializeOwned>(file: &str, text: &str) -> Result<T> {
+pub(super) fn read_toml<T: DeserializeOwned>(file: &str, text: &str) -> Result<T> {
     toml::from_str(text).map_err(|error| {
         let message = printable(error.message())
             .replace("unknown field", "unknown key")
@@ -37,6 +37,17 @@ pub fn read_toml<T: DeserializeOwned>(file: &str, text: &str) -> Result<T> {
         let line = error.span().map_or(1, |span| line_at(text, span.start));
         anyhow!("{file}, line {line}: {}.", cut(&message, 600))
     })
+}
+
+/// The version is read first, so that a newer file is not refused for its new keys.
+pub fn read_versioned<T: DeserializeOwned>(file: &str, text: &str, known: u32) -> Result<T> {
+    #[derive(serde::Deserialize)]
+    struct Version {
+        format: u32,
+    }
+    let Version { format } = read_toml(file, text)?;
+    ensure!(format == known, "{file} has format {format}, which needs a newer version of caseload.");
+    read_toml(file, text)
 }
 
 fn line_at(text: &str, offset: usize) -> usize {
