@@ -6,7 +6,7 @@ use chrono::NaiveDate;
 use super::change::Change;
 use super::{Allocation, AllocationOrigin, Case, Key, Permission, Rules, Stage, Study, Summary};
 use crate::job::Job;
-use crate::protocol::{Allocator, Protocol, Scheme, Tally};
+use crate::protocol::{Allocator, Method, Protocol, Scheme, Tally};
 use crate::store::Reader;
 use crate::text::{count, quoted, suggestion};
 
@@ -183,6 +183,12 @@ impl Study {
             ),
         };
         Ok(allocator.running_low().into_iter().map(warn).collect())
+    }
+
+    /// An analysis by arm must know this much of the method. Nobody else is told.
+    pub fn minimizes(&self) -> bool {
+        let method = self.rules.protocol.scheme.as_ref().map(|scheme| &scheme.method);
+        self.can(Permission::SeeOutcomesByArm) && matches!(method, Some(Method::Minimization { .. }))
     }
 
     /// The protocol with its block sizes or list. Only a manager may ask, and it is logged.

@@ -3,16 +3,20 @@
 mod fit;
 mod tables;
 
+use std::collections::BTreeSet;
+
 use anyhow::{Result, anyhow, ensure};
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
 use super::effects::{self, Outcome};
 use super::sample::{Groups, listed, refuse_huge};
 use super::{Analysis, Input, Needs};
-use crate::params::{Args, Kind, Param, Pick};
+use crate::params::{Kind, Param, Pick};
+use crate::protocol::Scheme;
 use crate::report::Report;
-use crate::stats::matrix::Grouping;
-use crate::table::{DataTable, Want};
+use crate::study::{Permission, Study};
+use crate::table::{DataTable, Levels, Want};
 use crate::text::{count, quoted, suggestion};
 use fit::{Comparison, Measured, Trial};
 use tables::Results;
@@ -25,6 +29,7 @@ pub static COMPARE: Analysis = Analysis {
     params: &[
         Param::new("pre", Kind::Picks(Pick::Column), "Outcomes at baseline"),
         Param::new("post", Kind::Picks(Pick::Column), "The same outcomes at follow-up"),
+        Param::new("visit", Kind::Pick(Pick::Visit), "A study's follow-up, if not its first"),
         Param::new("arm", Kind::Pick(Pick::Column), "The column of arms"),
         Param::new("reference", Kind::Pick(Pick::Arm), "The arm that the others are compared with"),
         Param::new("by", Kind::Pick(Pick::Column), "Groups"),
@@ -34,6 +39,7 @@ pub static COMPARE: Analysis = Analysis {
     run,
 };
 
+const STRATUM: &str = "stratum";
 const MOST_ARMS: usize = 26;
 
 /// The columns to compare.
@@ -46,13 +52,25 @@ struct Plan<'a> {
     by: Option<&'a str>,
     /// Each combination of these has its own intercept.
     strata: Vec<&'a str>,
+    /// The study's own scheme, when no other strata were asked for.
+    scheme: Option<&'a Scheme>,
     /// Minimization balances its factors one at a time, so each is adjusted for on its own.
-    factors: Vec<&'a str>,
+    minimizes: bool,
 }
 
 impl<'a> Plan<'a> {
     fn new(input: &Input<'a>) -> Result<Self> {
-        let args = input.args;
+        let (args, study) = (input.args, input.study);
+        study.iter().try_for_each(|study| study.require(Permission::SeeOutcomesByArm))?;
+        let protocol = study.map(|study| study.protocol());
+        let arms = protocol.filter(|_| !args.given("arm")).map(|protocol| &protocol.arms);
+        ensure!(arms.is_none_or(|arms| arms.len() > 1), "This study has no arms to compare.");
+        let scheme = protocol.and_then(|protocol| protocol.scheme.as_ref());
+        let scheme = scheme.filter(|scheme| !scheme.factors.is_empty() && !args.given("strata"));
+        let has_groups = protocol.is_some_and(|protocol| !protocol.risk_groups.names().is_empty());
+        let or_usual = |option: &str, usual: Option<&'a str>| {
+            args.need(option, |args, option| args.text(option).or(usual))
+        };
         let has_baseline = args.given("pre") || !args.given("post");
         let alone = |post: &str| Outcome {
             pre: post.into(),
@@ -69,18 +87,18 @@ impl<'a> Plan<'a> {
                 listed(args, "post")?.into_iter().map(alone).collect()
             },
             has_baseline,
-            arm: args.need("arm", Args::text)?,
-            reference: args.need("reference", Args::text)?,
-            by: args.text("by"),
-            strata: args.list("strata"),
-            factors: Vec::new(),
+            arm: or_usual("arm", arms.map(|_| "arm"))?,
+            reference: or_usual("reference", arms.map(|arms| arms[0].name.as_str()))?,
+            by: args.text("by").or(has_groups.then_some("risk_group")),
+            strata: if scheme.is_some() { vec![STRATUM] } else { args.list("strata") },
+            scheme,
+            minimizes: scheme.is_some() && study.is_some_and(Study::minimizes),
         })
     }
 
     fn wanted(&self) -> Vec<(&str, Want)> {
         let numbers = self.outcomes.iter().flat_map(|outcome| [&outcome.pre, &outcome.post]);
-        let levels =
-            [self.arm].into_iter().chain(self.by).chain(self.strata.iter().chain(&self.factors).copied());
+        let levels = [self.arm].into_iter().chain(self.by).chain(self.strata.iter().copied());
         numbers
             .map(|name| (name.as_str(), Want::Numbers))
             .chain(levels.map(|name| (name, Want::Levels)))
@@ -107,33 +125,29 @@ impl<'a> Plan<'a> {
             rows.iter().for_each(|&row| arm_of[row] = Some(arm));
         }
 
-        // A blank is a level like any other, so that nobody randomized is left out for it.
-        let codes = |name: &str| {
-            data.levels(name)
-                .map(|levels| levels.codes.iter().map(|code| code.map_or(0, |code| code as usize + 1)))
+        let (stratum_of, indicators) = match self.minimizes {
+            true => (vec![0; data.row_count()], factor_indicators(data.levels(STRATUM)?)),
+            false => (self.crossed_strata(data)?, Vec::new()),
         };
-        let mut stratum_of = vec![0; data.row_count()];
-        for name in &self.strata {
-            let mut numbers = rustc_hash::FxHashMap::default();
-            for (stratum, code) in stratum_of.iter_mut().zip(codes(name)?) {
-                let next = numbers.len();
-                *stratum = *numbers.entry((*stratum, code)).or_insert(next);
-            }
-        }
-        let mut indicators = Vec::new();
-        for name in &self.factors {
-            let factor = Grouping::new(codes(name)?);
-            indicators.extend(
-                (1..factor.count())
-                    .map(|level| factor.of_row.iter().map(|&own| f64::from(own == level)).collect()),
-            );
-        }
         Ok(Trial {
             arms: arms.into_iter().map(|(name, _)| name.into()).collect(),
             arm_of,
             stratum_of,
             indicators,
         })
+    }
+
+    /// A blank is a level like any other, so that nobody randomized is left out for it.
+    fn crossed_strata(&self, data: &DataTable) -> Result<Vec<usize>> {
+        let mut stratum_of = vec![0; data.row_count()];
+        for name in &self.strata {
+            let mut numbers = FxHashMap::default();
+            for (stratum, &code) in stratum_of.iter_mut().zip(&data.levels(name)?.codes) {
+                let next = numbers.len();
+                *stratum = *numbers.entry((*stratum, code)).or_insert(next);
+            }
+        }
+        Ok(stratum_of)
     }
 
     fn measured(&self, data: &'a DataTable, outcome: &'a Outcome) -> Result<Measured<'a>> {
@@ -155,16 +169,33 @@ impl<'a> Plan<'a> {
     }
 
     fn method(&self) -> String {
-        let baseline = self.has_baseline.then_some("the baseline value");
-        let adjusted: Vec<&str> =
-            baseline.into_iter().chain(self.strata.iter().chain(&self.factors).copied()).collect();
-        let adjusted = if adjusted.is_empty() { "nothing".into() } else { adjusted.join(", ") };
+        let strata = match self.scheme {
+            Some(scheme) => format!("the strata as randomized ({})", scheme.factors.join(", ")),
+            None => self.strata.join(" by "),
+        };
+        let adjusted = match (self.has_baseline, strata.is_empty()) {
+            (true, true) => "the baseline value".into(),
+            (true, false) => format!("the baseline value and {strata}"),
+            (false, true) => "nothing".into(),
+            (false, false) => strata,
+        };
         format!(
             "By intention to treat: everyone counts in the arm they were randomized to. Each difference is from least squares \
              on the completers, adjusted for {adjusted}, with a 95% interval from HC3 standard errors. For a yes/no outcome it \
              is a risk difference, so -0.05 is 5 fewer people in 100. p is not corrected for the number of outcomes or groups."
         )
     }
+}
+
+/// A column of 0 and 1 for each level of each factor. The fit passes over those that are redundant.
+fn factor_indicators(strata: &Levels) -> Vec<Vec<f64>> {
+    let levels_of = |stratum| Scheme::levels_in(stratum).enumerate().collect::<Vec<_>>();
+    let by_stratum: Vec<_> = strata.names.iter().map(|stratum| levels_of(stratum)).collect();
+    let indicator = |level: &(usize, &str)| {
+        let has = |code: &Option<u32>| code.is_some_and(|code| by_stratum[code as usize].contains(level));
+        strata.codes.iter().map(|code| f64::from(has(code))).collect()
+    };
+    by_stratum.iter().flatten().collect::<BTreeSet<_>>().into_iter().map(indicator).collect()
 }
 
 fn run(input: &Input) -> Result<Report> {

@@ -35,7 +35,10 @@ fn among(columns: &[String], name: &str) -> bool {
 
 impl Plan {
     pub fn new(input: &Input) -> Result<Self> {
-        let (args, columns, protocol) = (input.args, input.source()?.names(), None::<&Protocol>);
+        let (args, columns, protocol) =
+            (input.args, input.source()?.names(), input.study.map(|study| &**study.protocol()));
+        let own_groups =
+            protocol.is_none_or(|protocol| !protocol.risk_groups.names().is_empty()).then_some(RISK_GROUP);
         let declared = declaration(args, protocol, &columns)?;
         let chosen = |option: &str, usual: Vec<&str>| -> Result<Vec<String>> {
             let mut names: Vec<String> = Vec::new();
@@ -61,13 +64,13 @@ impl Plan {
             space,
             groups: args.integer("groups"),
             follow_up: follow_up(args, protocol, &declared, &columns),
-            describe: chosen("describe", usual.iter().map(String::as_str).chain([RISK_GROUP]).collect())?,
+            describe: chosen("describe", usual.iter().map(String::as_str).chain(own_groups).collect())?,
             against: chosen(
                 "against",
                 [SITE, Classifier::PATTERN[0]]
                     .into_iter()
                     .chain(declared.against.iter().map(String::as_str))
-                    .chain([RISK_GROUP])
+                    .chain(own_groups)
                     .collect(),
             )?,
             has_sites: among(&columns, SITE),

@@ -167,6 +167,11 @@ impl Scheme {
         pool.map_or(group, |pool| &pool.name)
     }
 
+    /// Each factor's part of a [`Self::stratum`] label.
+    pub fn levels_in(stratum: &str) -> impl Iterator<Item = &str> {
+        stratum.split(SEPARATOR)
+    }
+
     /// One label, such as `DUR / PCU / sex=2`, or `all` without factors.
     pub fn stratum(&self, levels: &[CompactString]) -> String {
         let mut label = String::new();
