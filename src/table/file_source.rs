@@ -23,6 +23,7 @@ impl FileSource {
     }
 
     pub fn new(sheet: Sheet) -> Result<Self> {
+        let sheet = sheet.without_total();
         ensure!(sheet.row_count() > 0, "{} has no rows below its header.", sheet.name());
         Ok(Self(sheet))
     }
@@ -178,7 +179,7 @@ mod tests {
 
     #[test]
     fn columns_come_back_typed() {
-        let text = "ID;Group;x;y\n10;b;1,250;TRUE\n007;A;NA;no\n9;a;2,5;1\n";
+        let text = "ID;Group;x;y\n10;b;1,250;TRUE\n007;A;NA;no\n9;a;2,5;1\nTotal;;3,75;2\n";
         let wanted =
             [("id", Want::Levels), ("group", Want::Either), ("x", Want::Either), ("y", Want::Numbers)];
         let table = select(text, &wanted).unwrap();

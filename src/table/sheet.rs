@@ -173,6 +173,21 @@ impl Sheet {
         self.cursor(0..self.records.len())
     }
 
+    /// Leaves out a last row that adds up the others, as it would pass for a person.
+    pub fn without_total(mut self) -> Self {
+        let last = self.records.iter().rposition(|record| !record.blank).unwrap_or(0);
+        let label = self
+            .cursor(last..self.records.len())
+            .flatten()
+            .find_map(|row| row.filled().next().map(str::to_lowercase));
+        if label.is_some_and(|label| {
+            ["total", "totals", "grand total", "sum"].contains(&label.trim_end_matches(':'))
+        }) {
+            self.records.truncate(last);
+        }
+        self
+    }
+
     pub fn row_count(&self) -> usize {
         self.records.iter().filter(|record| !record.blank).count()
     }
