@@ -2,6 +2,8 @@
 
 use chrono::{Datelike, Month, NaiveDate, TimeDelta, Weekday};
 
+const YEARS: std::ops::RangeInclusive<i32> = 1880..=2200;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum DateOrder {
     Dmy,
@@ -19,7 +21,7 @@ pub enum DateError {
          --date-order dmy or --date-order mdy"
     )]
     Ambiguous,
-    #[error("is not a date when read as {}, like the rest of its column", .0.words())]
+    #[error("is not a date when read as {}", .0.words())]
     OtherOrder(DateOrder),
 }
 
@@ -48,11 +50,16 @@ pub struct OrderClues {
 
 impl OrderClues {
     pub fn see(&mut self, text: &str) {
-        if let Some(Readings::ByOrder(dates)) = readings(text, i32::from(i16::MAX))
+        if iso(text).is_none()
+            && let Some(Readings::ByOrder(dates)) = readings(text, i32::from(i16::MAX))
             && dates.iter().any(Option::is_some)
         {
             self.ruled_out.iter_mut().zip(dates).for_each(|(out, date)| *out |= date.is_none());
         }
+    }
+
+    pub fn and(self, other: Self) -> Self {
+        Self { ruled_out: std::array::from_fn(|order| self.ruled_out[order] || other.ruled_out[order]) }
     }
 
     /// The one order that fits every date seen.
@@ -69,7 +76,11 @@ enum Readings {
 
 /// A two-digit year is the latest one that is not after next year. A time of day is dropped.
 pub fn parse_date(text: &str, order: Option<DateOrder>, today: NaiveDate) -> Result<NaiveDate, DateError> {
-    match readings(text, today.year() + 1).ok_or(DateError::NotADate)? {
+    match iso(text)
+        .map(Readings::Certain)
+        .or_else(|| readings(text, today.year() + 1))
+        .ok_or(DateError::NotADate)?
+    {
         Readings::Certain(date) => Ok(date),
         Readings::ByOrder(dates) => {
             let mut possible = dates.into_iter().flatten();
@@ -83,11 +94,18 @@ pub fn parse_date(text: &str, order: Option<DateOrder>, today: NaiveDate) -> Res
     }
 }
 
+/// The commonest spelling, read without taking it apart.
+fn iso(text: &str) -> Option<NaiveDate> {
+    let [_, _, _, _, b'-', _, _, b'-', _, _] = text.as_bytes() else { return None };
+    let year = text[..4].parse().ok().filter(|year| YEARS.contains(year))?;
+    NaiveDate::from_ymd_opt(year, text[5..7].parse().ok()?, text[8..].parse().ok()?)
+}
+
 fn readings(text: &str, latest_year: i32) -> Option<Readings> {
     let date = |year: &str, month: u32, day: &str| {
         let year = match (year.len(), year.parse::<i32>().ok()?) {
             (2, short) => latest_year - (latest_year - short).rem_euclid(100),
-            (4, full @ 1880..=2200) => full,
+            (4, full) if YEARS.contains(&full) => full,
             _ => return None,
         };
         NaiveDate::from_ymd_opt(year, month, day.parse().ok()?)

@@ -164,7 +164,8 @@ impl Sheet {
     /// As [`Self::find`], for a column that must be there.
     pub fn column(&self, name: &str) -> Result<usize> {
         self.find(name)?.ok_or_else(|| {
-            anyhow!("{} has no column {}. {}", self.name, quoted(name), suggestion(name, &self.header))
+            let (file, row, hint) = (&self.name, self.header_row, suggestion(name, &self.header));
+            anyhow!("{file} has no column {} in its header, row {row}. {hint}", quoted(name))
         })
     }
 
@@ -313,7 +314,12 @@ fn decode(bytes: Vec<u8>) -> Result<String> {
 }
 
 fn sniff_separator(text: &str) -> u8 {
-    let sample = &text.as_bytes()[..text.len().min(1 << 14)];
+    // A comma in a title would outvote the separator of a short table below it.
+    let title = text.split_inclusive('\n').take(3).take_while(|line| !line.contains([';', '\t', '|', '"']));
+    let title: Vec<&str> = title.collect();
+    let gap = title.iter().rposition(|line| line.trim().is_empty()).unwrap_or(0);
+    let table = &text.as_bytes()[title[..gap].concat().len()..];
+    let sample = &table[..table.len().min(1 << 14)];
     let mut sniffer = csv_nose::Sniffer::new();
     let found = sniffer.sample_size(csv_nose::SampleSize::Records(TOP_ROWS)).sniff_bytes(sample);
     found.map(|found| found.dialect.delimiter).ok().filter(|found| b";\t|".contains(found)).unwrap_or(b',')
