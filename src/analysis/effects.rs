@@ -1,13 +1,15 @@
 //! How much did each group change on each outcome?
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
 
 use super::{Analysis, Input, Needs};
 use crate::params::{Args, Kind, Param, Pick, UsageError};
+use crate::protocol::{Visit, VisitId};
 use crate::report::{Estimate, Figure, Forest, Grid, GridCell, Report, Style, Table, Tone};
 use crate::row;
 use crate::stats::change::{Change, Pairs};
+use crate::study::Study;
 use crate::table::{DataTable, Levels, Want};
 use crate::text::{count, cut, quoted, suggestion};
 
@@ -21,9 +23,13 @@ pub static EFFECTS: Analysis = Analysis {
         Param::new("post", Kind::Picks(Pick::Column), "The same outcomes at follow-up"),
         Param::new("by", Kind::Pick(Pick::Column), "Groups"),
         Param::new("higher-is-better", Kind::Picks(Pick::Column), "Outcomes for which a rise is good"),
+        VISIT,
     ],
     run,
 };
+
+pub(super) const VISIT: Param =
+    Param::new("visit", Kind::Pick(Pick::Visit), "A study's follow-up visit, if not the first");
 
 /// Past this a chart is no longer readable, and the table says it all.
 const MOST_GROUPS_DRAWN: usize = 40;
@@ -46,21 +52,80 @@ pub(super) struct Effect<'a> {
 
 fn run(input: &Input) -> Result<Report> {
     let outcomes = outcomes(input)?;
-    let by = input.args.text("by");
+    let by = input.args.text("by").or(default_groups(input));
     let columns = outcomes.iter().flat_map(|outcome| [&outcome.pre, &outcome.post]);
     let wanted = columns.map(|name| (name.as_str(), Want::Numbers)).chain(by.map(|by| (by, Want::Levels)));
     let data = input.source()?.select(&wanted.collect::<Vec<_>>())?;
     let groups = by.map(|by| data.levels(by)).transpose()?;
     input.job.advance(0.8)?;
     let measured = outcomes.par_iter().map(|outcome| measure(&data, outcome, groups));
-    Ok(report(&measured.collect::<Result<Vec<_>>>()?))
+    let mut report = report(&measured.collect::<Result<Vec<_>>>()?);
+    if let Some(study) = input.study.filter(|_| !input.args.given("post")) {
+        report
+            .title
+            .extend(follow_up(input.args, study)?.map(|visit| format!(", from baseline to {}", visit.name)));
+    }
+    Ok(report)
+}
+
+pub(super) fn default_groups(input: &Input) -> Option<&'static str> {
+    input.study.filter(|study| !study.protocol().risk_groups.names().is_empty()).map(|_| "risk_group")
+}
+
+/// The visit at which a study's change is measured.
+pub(super) fn follow_up<'a>(args: &Args, study: &'a Study) -> Result<Option<&'a Visit>> {
+    let Some(name) = args.text(VISIT.name) else { return Ok(study.protocol().outcome_visit()) };
+    let visit = study.protocol().need_visit(name)?;
+    ensure!(visit.id != VisitId::BASELINE, "--visit is the baseline. Name a later visit.");
+    Ok(Some(visit))
+}
+
+/// Those that are asked both at baseline and at `visit`, and that this user may analyse.
+pub(super) fn protocol_outcomes(study: &Study, visit: &Visit) -> Vec<Outcome> {
+    let protocol = study.protocol();
+    let outcomes = protocol.outcomes.iter().filter_map(|outcome| {
+        let field = protocol.dictionary.field(outcome.field);
+        let is_offered = |visit| protocol.asks(visit, field.id) && study.offers(visit, field);
+        (is_offered(VisitId::BASELINE) && is_offered(visit.id)).then(|| Outcome {
+            pre: field.name.clone(),
+            post: format!("{}.{}", visit.name, field.name),
+            higher_is_better: outcome.higher_is_better,
+        })
+    });
+    outcomes.collect()
 }
 
 pub(super) fn outcomes(input: &Input) -> Result<Vec<Outcome>> {
     let args = input.args;
-    args.need("pre", Args::text)?;
-    args.need("post", Args::text)?;
-    let (pre, post, higher) = (args.list("pre"), args.list("post"), args.list("higher-is-better"));
+    let (mut pre, mut post, mut higher) =
+        (args.list("pre"), args.list("post"), args.list("higher-is-better"));
+    let (of_protocol, at_visit): (Vec<Outcome>, Vec<String>);
+    if let Some(study) = input.study.filter(|_| post.is_empty()) {
+        let visit = follow_up(args, study)?
+            .context("This study has no follow-up visit at which to measure change.")?;
+        of_protocol = protocol_outcomes(study, visit);
+        if pre.is_empty() {
+            pre.extend(of_protocol.iter().map(|outcome| outcome.pre.as_str()));
+        }
+        ensure!(
+            !pre.is_empty(),
+            "The protocol lists no outcome that {} asks again. Name some with --pre.",
+            visit.name
+        );
+        at_visit = pre.iter().map(|name| format!("{}.{name}", visit.name)).collect();
+        post.extend(at_visit.iter().map(String::as_str));
+    } else {
+        args.need("pre", Args::text)?;
+        args.need("post", Args::text)?;
+        ensure!(!args.given(VISIT.name), UsageError("--visit stands in for --post, on a study.".into()));
+    }
+    if let Some(protocol) = input.study.map(Study::protocol) {
+        let rises = protocol.outcomes.iter().filter(|outcome| outcome.higher_is_better);
+        let is_listed = |name: &&&str| {
+            protocol.dictionary.find(name).is_some_and(|field| rises.clone().any(|it| it.field == field.id))
+        };
+        higher.extend(pre.iter().filter(is_listed));
+    }
     ensure!(
         pre.len() == post.len() && !pre.is_empty(),
         UsageError(format!(

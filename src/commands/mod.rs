@@ -4,6 +4,7 @@
 
 mod analyze;
 mod choices;
+mod exchange;
 pub mod inputs;
 mod lists;
 mod participation;
@@ -18,6 +19,7 @@ use anyhow::Result;
 
 pub use analyze::{analyze, analyze_at, save_report};
 pub use choices::choices;
+pub use exchange::*;
 pub use lists::*;
 pub use participation::*;
 pub use print::*;
@@ -39,6 +41,7 @@ pub static ALL: &[&Command] = &[
     &INIT,
 
     // Data in and out
+    &IMPORT, &EXPORT,
 
     // Lists
     &PARTICIPANTS, &SCHEDULE, &DUE,

@@ -1,3 +1,6 @@
 //! Files in and out: interviews, REDCap, pages to print and site transfers.
 
+pub mod export;
+pub mod import;
+mod names;
 pub mod print;

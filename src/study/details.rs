@@ -25,6 +25,7 @@ facts! {
         pub payments: Vec<Payment>,
         pub queries: Vec<Query>,
         pub ending: Option<Ending>,
+        pub redcap: Option<super::import::RedcapTraits>,
     }
 }
 

@@ -5,6 +5,7 @@ mod change;
 mod details;
 mod enrolment;
 mod facts;
+pub mod import;
 mod interviews;
 mod log;
 mod mask;

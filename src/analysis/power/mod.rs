@@ -1,9 +1,13 @@
 //! How many people does a trial need, and what can those it has detect?
 
+mod start;
+
 use anyhow::{Context, Result, bail, ensure};
 
+pub use start::{StartingPoint, starting_point};
+
 use super::{Analysis, Input, Needs};
-use crate::params::{Args, Kind, Param, UsageError};
+use crate::params::{Args, Kind, Param, Pick, UsageError};
 use crate::report::{Axis, Figure, Plot, Report, Series, Stroke, Style, Table};
 use crate::row;
 use crate::stats::power::{Design, LARGEST_SAMPLE, Test, whole_people};
@@ -23,26 +27,11 @@ pub static POWER: Analysis = Analysis {
         Param::new("r2", Kind::Number, "Share of variance that the strata explain"),
         Param::new("strata", Kind::Integer, "Number of strata"),
         Param::new("attrition", Kind::Number, "Share lost before follow-up"),
+        Param::new("outcome", Kind::Pick(Pick::Column), "The study's outcome whose R² is used"),
+        super::effects::VISIT,
     ],
     run,
 };
-
-/// What the calculator assumes where it is told nothing.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct StartingPoint {
-    /// People expected to complete follow-up in the reference arm.
-    pub n: Option<u64>,
-    pub ratio: f64,
-    pub attrition: f64,
-    pub r_squared: f64,
-    pub strata: u64,
-}
-
-impl Default for StartingPoint {
-    fn default() -> Self {
-        Self { n: None, ratio: 1.0, attrition: 0.0, r_squared: 0.0, strata: 1 }
-    }
-}
 
 /// An effect, a sample and the power that they give each other.
 struct Plan {
@@ -54,11 +43,15 @@ struct Plan {
 }
 
 fn run(input: &Input) -> Result<Report> {
-    let plan = Plan::solve(input.args, StartingPoint::default())?;
+    let from_study = input.study.map(|study| starting_point(input, study)).transpose()?;
+    let plan = Plan::solve(input.args, from_study.as_ref().map(|(start, _)| *start).unwrap_or_default())?;
     let mut report = Report::new("Power");
     report.note(plan.in_words()).table(plan.table()).chart("Power by sample size", plan.curve());
     if let Some((table, saving)) = plan.blocking() {
         report.table(table).note(saving);
+    }
+    if let Some((_, origin)) = from_study {
+        report.section(origin);
     }
     Ok(report)
 }

@@ -1,0 +1,131 @@
+//! What a study says of its own size, attrition and strata.
+
+use anyhow::{Context, Result};
+
+use crate::analysis::{Input, effects};
+use crate::report::{Report, Style, Table};
+use crate::row;
+use crate::stats::least_squares::Fit;
+use crate::stats::matrix::{Grouping, gather};
+use crate::study::{Study, Summary};
+use crate::table::{DataTable, Places, Want};
+use crate::text::{count, quoted, suggestion};
+
+/// What the calculator assumes where it is told nothing.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct StartingPoint {
+    /// People expected to complete follow-up in the reference arm.
+    pub n: Option<u64>,
+    pub ratio: f64,
+    pub attrition: f64,
+    pub r_squared: f64,
+    pub strata: u64,
+}
+
+impl Default for StartingPoint {
+    fn default() -> Self {
+        Self { n: None, ratio: 1.0, attrition: 0.0, r_squared: 0.0, strata: 1 }
+    }
+}
+
+/// How much of one outcome at follow-up is explained. Both shares are adjusted for the number of terms.
+struct Explained<'a> {
+    outcome: &'a str,
+    n: usize,
+    groups: usize,
+    by_group: f64,
+    with_baseline: f64,
+}
+
+/// The study's values, and a report of where they come from. Its table `start` holds the same values.
+pub fn starting_point(input: &Input, study: &Study) -> Result<(StartingPoint, Report)> {
+    let (args, protocol) = (input.args, study.protocol());
+    let visit = effects::follow_up(args, study)?;
+    let outcomes = visit.map(|visit| effects::protocol_outcomes(study, visit)).unwrap_or_default();
+    let numbers = outcomes.iter().flat_map(|outcome| [&outcome.pre, &outcome.post]);
+    let wanted = numbers.map(|name| (name.as_str(), Want::Numbers)).chain([("risk_group", Want::Levels)]);
+    let data = input.source()?.select(&wanted.collect::<Vec<_>>())?;
+    let explained = outcomes.iter().map(|outcome| explain(&data, outcome)).collect::<Result<Vec<_>>>()?;
+    let chosen = args.text("outcome").map(|name| {
+        let known = || suggestion(name, explained.iter().map(|it| it.outcome));
+        let found = explained.iter().find(|it| it.outcome.eq_ignore_ascii_case(name));
+        found.with_context(|| format!("The study has no outcome {}. {}", quoted(name), known()))
+    });
+    let chosen =
+        chosen.transpose()?.or(explained.first()).filter(|it| it.by_group.is_finite() && it.groups > 1);
+
+    let roster = study.roster()?;
+    let mut people: Vec<&Summary> = match &data.places {
+        Places::Ids(ids) => ids.iter().filter_map(|id| roster.find(id)).collect(),
+        Places::Lines(_) => Vec::new(),
+    };
+    let is_randomized = people.iter().any(|person| person.allocation.is_some());
+    people.retain(|person| !is_randomized || person.allocation.is_some());
+    let is_closed = |person: &&&Summary| {
+        visit.and_then(|visit| person.window(visit)).is_some_and(|it| it.closes < study.today())
+    };
+    let closed = people.iter().filter(is_closed);
+    let (lost, closed) = (
+        closed.clone().filter(|it| visit.is_some_and(|visit| !it.was_held(visit.id))).count(),
+        closed.count(),
+    );
+    let attrition = (lost as f64 / closed.max(1) as f64).min(0.99);
+
+    let ratios: Vec<f64> = protocol.arms.iter().map(|arm| f64::from(arm.ratio)).collect();
+    let (ratio, share) = match (args.text("design"), args.number("ratio"), ratios.as_slice()) {
+        (Some("paired"), ..) => (1.0, 1.0),
+        (_, Some(ratio), _) => (ratio, 1.0 / (1.0 + ratio)),
+        (_, None, [first, second, ..]) => (second / first, first / ratios.iter().sum::<f64>()),
+        _ => (1.0, 0.5),
+    };
+    let n =
+        (people.len() as f64 * share * (1.0 - args.number("attrition").unwrap_or(attrition)) + 1e-9) as u64;
+    let (r_squared, strata) = chosen.map_or((0.0, 1), |it| (it.by_group.clamp(0.0, 0.99), it.groups as u64));
+    let start = StartingPoint { n: Some(n).filter(|&n| n >= 2), ratio, attrition, r_squared, strata };
+
+    let mut report = Report::new("From the study");
+    let values = row![start.n, ratio, attrition, r_squared, strata];
+    report.table(
+        Table::new("start", "", ["n", "ratio", "attrition", "r2", "strata"]).with_rows([values]).data_only(),
+    );
+    let losses = match visit.filter(|_| closed > 0) {
+        Some(visit) => format!(
+            "Of the {closed} whose window for {} has closed, {lost} were not interviewed.",
+            visit.name
+        ),
+        None => "No follow-up window has closed yet, so give --attrition yourself.".into(),
+    };
+    let blocking = chosen.map_or("There is no R² of an outcome on risk group yet.".into(), |it| {
+        format!("Risk group explains {:.0}% of {} at follow-up.", 100.0 * r_squared, it.outcome)
+    });
+    let stage = if is_randomized { "randomized" } else { "enrolled" };
+    report.note(format!("The study has {stage} {}. {losses} {blocking}", count(people.len(), "person")));
+    if chosen.is_some() {
+        let rows = explained.iter().map(|it| row![it.outcome, it.n, it.by_group, it.with_baseline]);
+        let table = Table::new(
+            "explained",
+            "Variance explained at follow-up",
+            ["outcome", "n", "by_risk_group", "with_baseline"],
+        );
+        report.table(table.styled(Style::Percent, &["by_risk_group", "with_baseline"]).with_rows(rows));
+    }
+    Ok((start, report))
+}
+
+fn explain<'a>(data: &DataTable, outcome: &'a effects::Outcome) -> Result<Explained<'a>> {
+    let rows = data.complete_rows(&[&outcome.pre, &outcome.post, "risk_group"])?;
+    let codes = &data.levels("risk_group")?.codes;
+    let groups = Grouping::new(rows.iter().map(|&row| codes[row].unwrap_or(0) as usize));
+    let (pre, post) =
+        (gather(data.numbers(&outcome.pre)?, &rows), gather(data.numbers(&outcome.post)?, &rows));
+    // With few people for each group, a fit is mostly chance.
+    let adjusted = |columns: &[Vec<f64>]| match rows.len() {
+        n if n < groups.count() + 10 => f64::NAN,
+        n => {
+            let fit = Fit::new(&post, columns, &groups);
+            1.0 - (1.0 - fit.r_squared) * (n as f64 - 1.0) / fit.residual_df
+        }
+    };
+    let (by_group, with_baseline) = (adjusted(&[]), adjusted(&[pre]));
+    Ok(Explained { outcome: &outcome.pre, n: rows.len(), groups: groups.count(), by_group, with_baseline })
+}

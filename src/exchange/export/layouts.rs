@@ -1,0 +1,362 @@
+//! Which rows and columns each layout has, for one user.
+
+use std::borrow::Cow;
+
+use super::columns::{Filled, Kind, Subject, put};
+use super::privacy::{self, Treatment};
+use super::{Layout, LeftOut, answers};
+use crate::exchange::names;
+use crate::protocol::{Eligibility, Field, FieldKind, Part, Protocol, Visit, VisitId};
+use crate::study::{Case, Interview, Permission, Study};
+
+pub struct Plan<'a> {
+    study: &'a Study,
+    protocol: &'a Protocol,
+    layout: Layout,
+    is_identified: bool,
+    pub columns: Vec<Filled<'a>>,
+    pub left_out: Vec<LeftOut>,
+}
+
+/// Whether a visit's forms repeat together for this person, as in one of REDCap's repeating events.
+fn repeats_whole(case: &Case, visit: &Visit) -> bool {
+    case.details
+        .redcap
+        .as_ref()
+        .is_some_and(|traits| traits.repeating_visits.iter().any(|name| *name == visit.name))
+}
+
+/// The interview of each of a person's rows.
+pub fn rows<'a>(case: &'a Case, protocol: &Protocol, layout: Layout) -> Vec<Option<Cow<'a, Interview>>> {
+    if layout == Layout::Participants {
+        return vec![None];
+    }
+    let is_one_row = |a: &Interview, b: &Interview| {
+        (a.visit, a.instance) == (b.visit, b.instance) && repeats_whole(case, protocol.visit(a.visit))
+    };
+    let joined = case.interviews.chunk_by(is_one_row).map(|parts| {
+        let mut row = Cow::Borrowed(&parts[0]);
+        for part in &parts[1..] {
+            row.to_mut().forms.extend(&part.forms);
+            part.answers.iter().for_each(|(field, answer)| row.to_mut().answers[field] = answer.clone());
+        }
+        Some(row)
+    });
+    joined.collect()
+}
+
+impl<'a> Plan<'a> {
+    pub fn new(study: &'a Study, layout: Layout, is_identified: bool) -> Self {
+        let protocol = &**study.protocol();
+        let mut plan =
+            Self { study, protocol, layout, is_identified, columns: Vec::new(), left_out: Vec::new() };
+        match layout {
+            Layout::Interviews => plan.interviews(),
+            Layout::Participants => plan.participants(),
+            Layout::Redcap => plan.redcap(),
+        }
+        if !is_identified {
+            plan.leave_out("Names, birth dates and phone numbers", "Identifier");
+            let why = if layout == Layout::Redcap { "Date" } else { "Given as days from baseline" };
+            plan.leave_out("The dates of visits", why);
+        }
+        if !study.can(Permission::SeeOutcomesByArm) && protocol.scheme.is_some() {
+            plan.leave_out("The arm, and whatever would reveal it", "Not for your role");
+        }
+        plan
+    }
+
+    fn leave_out(&mut self, what: &str, why: &'static str) {
+        if !self.left_out.iter().any(|known| known.what == what) {
+            self.left_out.push(LeftOut { what: what.into(), why });
+        }
+    }
+
+    fn own(
+        &self,
+        name: &str,
+        label: &str,
+        kind: Kind,
+        fill: impl Fn(Subject, &mut String) -> Option<()> + Send + Sync + 'a,
+    ) -> Filled<'a> {
+        Filled::new(names::own(self.protocol, name), label, kind, fill)
+    }
+
+    fn interviews(&mut self) {
+        let visits = self.visits().map(|visit| (visit.name.as_str(), visit.label.as_str()));
+        let visit = self.own("visit", "Visit", Kind::Text, |it, cell| {
+            put(cell, &it.protocol.visit(it.interview?.visit).name)
+        });
+        self.columns.extend([self.id("id"), visit.coded(visits)]);
+        self.repeats(
+            &names::own(self.protocol, names::REPEAT_FORM),
+            &names::own(self.protocol, names::REPEAT),
+        );
+        self.columns.extend(self.date());
+        self.person();
+        self.columns.extend(self.timing(None));
+        let columns = self.answers(None);
+        self.columns.extend(columns);
+    }
+
+    fn participants(&mut self) {
+        self.columns.push(self.id("id"));
+        self.person();
+        for visit in self.visits() {
+            if visit.forms.iter().all(|&form| self.protocol.dictionary.form(form).repeating) {
+                continue;
+            }
+            let is_baseline = visit.id == VisitId::BASELINE;
+            let mut columns = Vec::from_iter(self.date());
+            columns.extend(self.timing(Some(visit)).into_iter().take(if is_baseline { 0 } else { 3 }));
+            columns.extend(self.answers(Some(visit)));
+            for mut filled in columns {
+                filled.visit = Some(visit.id);
+                if !is_baseline {
+                    filled.column.name = format!("{}.{}", visit.name, filled.column.name);
+                    filled.column.label = format!("{} ({})", filled.column.label, visit.name);
+                }
+                self.columns.push(filled);
+            }
+        }
+        for form in self.protocol.dictionary.forms().filter(|form| form.repeating) {
+            self.leave_out(&format!("The form {}", form.name), "It repeats, so it needs a row an interview");
+        }
+    }
+
+    /// What REDCap's dictionary lacks is added only if the study has it, so that a project goes back as it came.
+    fn redcap(&mut self) {
+        let record_id = self.protocol.dictionary.record_id();
+        self.columns.push(Filled::new(&record_id.name, &record_id.label, Kind::Text, |it, cell| {
+            put(cell, &it.case.id)
+        }));
+        if super::redcap::has_events(self.protocol) {
+            let event = |it: Subject, cell: &mut String| {
+                put(cell, names::event(it.protocol.visit(it.interview?.visit)))
+            };
+            self.columns.push(Filled::new(names::EVENT, "Event", Kind::Text, event));
+        }
+        self.repeats(names::REPEAT_INSTRUMENT, names::REPEAT_INSTANCE);
+        let group = Filled::new(names::ACCESS_GROUP, "Data access group", Kind::Text, |it, cell| {
+            let kept = it
+                .case
+                .details
+                .redcap
+                .as_ref()
+                .map(|traits| &traits.access_group)
+                .filter(|group| !group.is_empty());
+            let site = || (it.protocol.sites.len() > 1).then(|| names::as_redcap(&it.case.site).into());
+            put(cell, kept.cloned().or_else(site)?)
+        });
+        self.columns.push(group.if_used());
+        let columns = self.answers(None);
+        self.columns.extend(columns);
+        let is_free = |filled: &Filled| {
+            let part = Part::ALL
+                .into_iter()
+                .find(|part| names::own(self.protocol, part.name()) == filled.column.name);
+            part.is_none_or(|part| self.protocol.field_playing(part).is_none())
+        };
+        let extras = self.date().into_iter().chain(self.identity()).chain(self.allocation()).filter(is_free);
+        let extras: Vec<_> = extras.map(Filled::if_used).collect();
+        self.columns.extend(extras);
+    }
+
+    fn visits(&self) -> impl Iterator<Item = &'a Visit> + use<'a> {
+        let sees_arms = self.study.can(Permission::SeeOutcomesByArm);
+        self.protocol.visits().filter(move |visit| sees_arms || !visit.unblinding)
+    }
+
+    fn id(&self, name: &str) -> Filled<'a> {
+        let is_record_id = self.protocol.dictionary.record_id().name == name;
+        let name = if is_record_id { name.into() } else { names::own(self.protocol, name) };
+        Filled::new(name, "Participant", Kind::Text, |it, cell| put(cell, &it.case.id))
+    }
+
+    fn date(&self) -> Option<Filled<'a>> {
+        self.is_identified.then(|| {
+            self.own("date", "Date of the visit", Kind::Date, |it, cell| put(cell, it.interview?.date?))
+        })
+    }
+
+    fn repeats(&mut self, form: &str, number: &str) {
+        let repeat = |it: Subject| it.interview.map(|held| held.instance).filter(|&instance| instance > 0);
+        let form = Filled::new(form, "The form that this row repeats", Kind::Text, move |it, cell| {
+            let held = it.interview.filter(|held| !repeats_whole(it.case, it.protocol.visit(held.visit)))?;
+            repeat(it).and_then(|_| put(cell, &it.protocol.dictionary.form(*held.forms.first()?).name))
+        });
+        let number =
+            Filled::new(number, "Which repeat", Kind::Number, move |it, cell| put(cell, repeat(it)?));
+        let is_expected = self.protocol.dictionary.forms().any(|form| form.repeating);
+        self.columns.extend([form, number].map(|column| if is_expected { column } else { column.if_used() }));
+    }
+
+    fn identity(&self) -> Vec<Filled<'a>> {
+        let columns = [
+            self.own("first_name", "First name", Kind::Text, |it, cell| {
+                put(cell, &it.summary.identity.first_name)
+            }),
+            self.own("last_name", "Last name", Kind::Text, |it, cell| {
+                put(cell, &it.summary.identity.last_name)
+            }),
+            self.own("birth_date", "Date of birth", Kind::Date, |it, cell| {
+                put(cell, it.summary.identity.birth_date?)
+            }),
+            self.own("phone", "Phone", Kind::Text, |it, cell| put(cell, &it.summary.identity.phone)),
+        ];
+        columns.into_iter().filter(|_| self.is_identified).collect()
+    }
+
+    fn allocation(&self) -> Vec<Filled<'a>> {
+        let mut columns = Vec::new();
+        if self.study.can(Permission::SeeOutcomesByArm) && !self.protocol.arms.is_empty() {
+            let arms = self.protocol.arms.iter().map(|arm| (arm.name.as_str(), arm.name.as_str()));
+            columns.push(
+                self.own("arm", "Arm, as randomized", Kind::Text, |it, cell| put(cell, it.case.arm()?))
+                    .coded(arms),
+            );
+        }
+        if self.is_identified && !self.protocol.arms.is_empty() {
+            let date = |it: Subject, cell: &mut String| put(cell, it.case.allocation.as_ref()?.date?);
+            columns.push(self.own(names::RANDOMIZED_ON, "Date of randomization", Kind::Date, date));
+        }
+        columns
+    }
+
+    /// What is true of the person, whatever the visit.
+    fn person(&mut self) {
+        let (protocol, groups) = (self.protocol, &self.protocol.risk_groups);
+        let sites = protocol.sites.iter().map(|site| (site.as_str(), site.as_str()));
+        let mut columns =
+            vec![self.own("site", "Site", Kind::Text, |it, cell| put(cell, &it.case.site)).coded(sites)];
+        columns.extend(self.identity().into_iter().chain(self.allocation()));
+        columns.push(self.own("eligibility", "Eligibility at baseline", Kind::Text, |it, cell| {
+            match it.case.eligibility {
+                Eligibility::Eligible => put(cell, "eligible"),
+                Eligibility::Ineligible(_) => put(cell, "ineligible"),
+                Eligibility::Undecided(_) => put(cell, "undecided"),
+            }
+        }));
+        let names = groups.names().into_iter().chain([crate::protocol::UNCLASSIFIED]);
+        let group = self.own("risk_group", "Risk group", Kind::Text, |it, cell| {
+            put(cell, it.summary.risk_group.as_ref()?)
+        });
+        columns.push(group.coded(names.map(|name| (name, groups.label(name)))));
+        if protocol.scheme.is_some() {
+            columns.extend([
+                self.own("stratum", "Stratum, as randomized", Kind::Text, |it, cell| {
+                    put(cell, &it.case.allocation.as_ref()?.stratum)
+                }),
+                self.own("stratum_now", "Stratum, by the answers as corrected", Kind::Text, |it, cell| {
+                    put(
+                        cell,
+                        it.summary
+                            .corrected_stratum
+                            .as_ref()
+                            .unwrap_or(&it.case.allocation.as_ref()?.stratum),
+                    )
+                }),
+                self.own(
+                    "randomized_day",
+                    "Randomization, in days from baseline",
+                    Kind::Number,
+                    |it, cell| put(cell, it.days_from_baseline(it.case.allocation.as_ref()?.date?)?),
+                ),
+            ]);
+        }
+        columns.extend([
+            self.own("ended", "Why follow-up ended", Kind::Text, |it, cell| match it.summary.ending {
+                _ if it.case.details.allocation_error.is_some() => put(cell, "randomized_in_error"),
+                ending => put(cell, ending?.kind.name()),
+            }),
+            self.own("ended_day", "End of follow-up, in days from baseline", Kind::Number, |it, cell| {
+                put(cell, it.days_from_baseline(it.summary.ending?.date)?)
+            }),
+        ]);
+        self.columns.extend(columns);
+    }
+
+    /// Of one visit, or of each row's own.
+    fn timing(&self, visit: Option<&'a Visit>) -> [Filled<'a>; 3] {
+        let id = visit.map(|visit| visit.id);
+        let window = move |it: Subject| {
+            let id = id.or(it.interview.map(|held| held.visit))?;
+            let found = it.summary.schedule(it.protocol, it.today).find(|scheduled| scheduled.visit.id == id);
+            found.map(|scheduled| (scheduled.state, scheduled.window.target))
+        };
+        [
+            self.own("day", "The visit, in days from baseline", Kind::Number, |it, cell| {
+                put(cell, it.days_from_baseline(it.interview?.date?)?)
+            }),
+            self.own(names::WINDOW, "The visit against its window", Kind::Text, move |it, cell| {
+                put(cell, window(it)?.0.name())
+            }),
+            self.own(
+                "days_from_target",
+                "Days after the visit's target day",
+                Kind::Number,
+                move |it, cell| put(cell, (it.interview?.date? - window(it)?.1).num_days()),
+            ),
+        ]
+    }
+
+    /// Values, then scores, then reasons: of one visit's forms that do not repeat, or of every form.
+    fn answers(&mut self, visit: Option<&'a Visit>) -> Vec<Filled<'a>> {
+        let (protocol, is_redcap) = (self.protocol, self.layout == Layout::Redcap);
+        let is_asked = |field: &Field| {
+            visit.is_none_or(|visit| {
+                protocol.asks(visit.id, field.id) && !protocol.dictionary.form(field.form).repeating
+            })
+        };
+        let (mut values, mut reasons) = (Vec::new(), Vec::new());
+        for field in protocol.dictionary.fields().filter(|field| field.holds_data() && is_asked(field)) {
+            let Some(treatment) = self.treatment(field) else { continue };
+            let is_status = field.kind == FieldKind::Status;
+            let columns = answers::values(field, self.layout, treatment).into_iter();
+            values.extend(
+                columns.map(|column| if is_status && !is_redcap { column.if_used() } else { column }),
+            );
+            if !is_redcap && !is_status {
+                reasons.push(answers::reason(protocol, field, self.is_identified && visit.is_none()));
+            }
+        }
+        let scores = protocol
+            .scores
+            .iter()
+            .filter(|score| !is_redcap && visit.is_none_or(|visit| score.visits.contains(&visit.id)));
+        let is_offered = |&field: &_| self.study.offers(VisitId::BASELINE, protocol.dictionary.field(field));
+        values.extend(scores.filter(|score| score.fields.iter().all(is_offered)).map(|score| {
+            self.own(&score.name, &score.label, Kind::Number, move |it, cell| {
+                let held = it.interview.filter(|held| held.instance == 0)?;
+                put(cell, it.case.scope(it.protocol, held.visit).score(score, &held.answers)?.total?)
+            })
+        }));
+        values.extend(reasons);
+        values
+    }
+
+    /// None if the field is left out.
+    fn treatment(&mut self, field: &Field) -> Option<Treatment> {
+        let is_redcap = self.layout == Layout::Redcap;
+        let is_arm = self.protocol.field_playing(Part::Arm).is_some_and(|player| player.id == field.id);
+        let mut visits =
+            self.protocol.visits().filter(|visit| self.protocol.asks(visit.id, field.id)).peekable();
+        let is_offered = visits.peek().is_none() || visits.any(|visit| self.study.offers(visit.id, field));
+        let treatment = match privacy::treatment(self.protocol, field) {
+            Treatment::Drop(why) if !self.is_identified => Treatment::Drop(why),
+            // Not even its name is given, as that could be an arm's.
+            _ if !is_offered || is_arm && !self.study.can(Permission::SeeOutcomesByArm) => return None,
+            _ if self.is_identified && is_redcap => Treatment::AsTyped,
+            _ if self.is_identified => Treatment::Keep,
+            Treatment::DaysFromBaseline if is_redcap => Treatment::Drop("Date"),
+            treatment => treatment,
+        };
+        match treatment {
+            Treatment::Drop(why) => self.leave_out(&field.name, why),
+            Treatment::DaysFromBaseline => self.leave_out(&field.name, "Given as days from baseline"),
+            Treatment::GroupOldAges => self.leave_out(&field.name, "Ages over 89 are given as 90"),
+            Treatment::Keep | Treatment::AsTyped => {}
+        }
+        Some(treatment).filter(|treatment| !matches!(treatment, Treatment::Drop(_)))
+    }
+}

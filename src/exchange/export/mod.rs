@@ -1,0 +1,131 @@
+//! A study's data as a table: a row an interview, a row a person, or as REDCap holds it.
+
+mod answers;
+mod columns;
+mod file;
+mod layouts;
+mod privacy;
+mod redcap;
+
+use anyhow::Result;
+use rayon::prelude::*;
+
+pub use columns::{Column, Kind};
+pub use file::export;
+
+use crate::job::Job;
+use crate::study::{Permission, Study, Summary, id_order};
+use columns::Subject;
+use layouts::Plan;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Layout {
+    Interviews,
+    Participants,
+    Redcap,
+}
+
+impl Layout {
+    pub const NAMES: &[&str] = &["interviews", "participants", "redcap"];
+
+    pub fn named(name: &str) -> Option<Self> {
+        [Self::Interviews, Self::Participants, Self::Redcap].into_iter().find(|layout| layout.name() == name)
+    }
+
+    pub fn name(self) -> &'static str {
+        Self::NAMES[self as usize]
+    }
+}
+
+/// Something that the export does not hold as it was entered.
+#[derive(Clone, Debug, PartialEq)]
+pub struct LeftOut {
+    pub what: String,
+    pub why: &'static str,
+}
+
+pub struct Export {
+    pub columns: Vec<Column>,
+    pub left_out: Vec<LeftOut>,
+    pub has_arms: bool,
+    /// For each person, their rows' cells, each of which ends in [`CELL_END`].
+    people: Vec<(compact_str::CompactString, Box<str>)>,
+    /// Of the columns that were filled in, those that are kept.
+    kept: Vec<bool>,
+}
+
+/// Kept out of every cell. One string a person takes a tenth of the memory of one a cell.
+const CELL_END: char = '\0';
+
+impl Export {
+    /// Reads what this user may have. The caller logs the export before anything is written.
+    pub fn gather(study: &Study, layout: Layout, is_identified: bool, job: &Job) -> Result<Self> {
+        if is_identified {
+            study.require(Permission::SeeIdentities)?;
+        }
+        let Plan { columns: filled, mut left_out, .. } = Plan::new(study, layout, is_identified);
+        let (protocol, roster, today) = (&**study.protocol(), study.roster()?, study.today());
+        let sees_arms = study.can(Permission::SeeOutcomesByArm);
+        let is_wanted = |person: &Summary| layout != Layout::Participants || person.is_enrolled();
+        let mut people: Vec<(_, Box<str>)> = Vec::new();
+        study.each_batch(|cases| {
+            job.advance(0.9 * people.len() as f64 / roster.len() as f64)?;
+            people.par_extend(cases.into_par_iter().filter_map(|mut case| {
+                case.interviews.retain(|held| sees_arms || !protocol.visit(held.visit).unblinding);
+                let summary = roster.find(&case.id).filter(|person| is_wanted(person))?;
+                let mut cells = String::new();
+                for interview in layouts::rows(&case, protocol, layout) {
+                    let subject =
+                        Subject { protocol, case: &case, summary, interview: interview.as_deref(), today };
+                    filled.iter().for_each(|column| column.write(subject, &mut cells));
+                }
+                Some((case.id.clone(), cells.into_boxed_str()))
+            }));
+            Ok(())
+        })?;
+        people.par_sort_unstable_by(|a, b| id_order(&a.0, &b.0));
+
+        let withdrew = roster.iter().filter(|person| person.withdrew_data()).count();
+        let others = roster.iter().filter(|person| !person.withdrew_data() && !is_wanted(person)).count();
+        for (n, why) in [
+            (withdrew, "They withdrew their data"),
+            (others, "Screened out, not yet interviewed, or randomized in error"),
+        ] {
+            left_out.extend((n > 0).then(|| LeftOut { what: crate::text::count(n, "person"), why }));
+        }
+        let mut kept: Vec<bool> = filled.iter().map(|column| !column.only_if_used).collect();
+        if kept.contains(&false) {
+            let cells = people.iter().flat_map(|(_, cells)| str::split_terminator(cells, CELL_END));
+            cells.zip((0..kept.len()).cycle()).for_each(|(cell, column)| kept[column] |= !cell.is_empty());
+        }
+        let columns =
+            filled.into_iter().zip(&kept).filter(|(_, kept)| **kept).map(|(filled, _)| filled.column);
+        Ok(Self {
+            columns: columns.collect(),
+            left_out,
+            has_arms: sees_arms && !protocol.arms.is_empty(),
+            people,
+            kept,
+        })
+    }
+
+    /// In order of ID. A missing value is empty, and no text is escaped.
+    pub fn rows(&self) -> impl Iterator<Item = Vec<&str>> {
+        self.people.iter().flat_map(move |(_, cells)| {
+            let mut cells = cells.split_terminator(CELL_END).peekable();
+            std::iter::from_fn(move || {
+                cells.peek()?;
+                let mut row = Vec::with_capacity(self.columns.len());
+                row.extend(
+                    self.kept.iter().zip(cells.by_ref()).filter(|(kept, _)| **kept).map(|(_, cell)| cell),
+                );
+                Some(row)
+            })
+        })
+    }
+
+    pub fn row_count(&self) -> usize {
+        let ends = |cells: &str| memchr::memchr_iter(CELL_END as u8, cells.as_bytes()).count();
+        self.people.iter().map(|(_, cells)| ends(cells)).sum::<usize>() / self.kept.len()
+    }
+}

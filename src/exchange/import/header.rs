@@ -1,0 +1,193 @@
+//! What each column of a file to import means.
+
+use anyhow::{Result, bail, ensure};
+use rustc_hash::FxHashMap;
+
+use crate::exchange::names;
+use crate::protocol::{FieldId, FieldKind, Part, Protocol};
+use crate::table::Sheet;
+use crate::text::{quoted, suggestion};
+
+/// Where a field's answer stands in a row.
+pub struct FieldColumns {
+    pub field: FieldId,
+    pub value: Option<usize>,
+    /// For each choice of a checkbox field.
+    pub ticks: Vec<Option<usize>>,
+    pub reason: Option<usize>,
+}
+
+pub struct Header {
+    /// Written by a program that leaves a missing value blank, so that "NA" in a note is what was typed.
+    pub is_literal: bool,
+    pub id: usize,
+    parts: [Option<usize>; Part::ALL.len()],
+    pub repeat_form: Option<usize>,
+    pub repeat: Option<usize>,
+    pub access_group: Option<usize>,
+    pub randomized_on: Option<usize>,
+    pub fields: Vec<FieldColumns>,
+    /// Columns that mean nothing here. They must be empty.
+    pub unknown: Vec<usize>,
+    /// The names of those that are passed over on purpose.
+    pub passed_over: Vec<String>,
+}
+
+/// Hands out columns by name, and remembers which were never asked for.
+struct Claims<'a> {
+    sheet: &'a Sheet,
+    by_name: FxHashMap<String, Vec<usize>>,
+    claimed: Vec<bool>,
+}
+
+/// "Last Name" is `last_name`.
+fn folded(name: &str) -> String {
+    name.to_lowercase().split(|c: char| c.is_whitespace() || c == '-').collect::<Vec<_>>().join("_")
+}
+
+impl<'a> Claims<'a> {
+    fn new(sheet: &'a Sheet) -> Self {
+        let mut by_name = FxHashMap::<_, Vec<_>>::default();
+        sheet
+            .header()
+            .iter()
+            .enumerate()
+            .for_each(|(at, name)| by_name.entry(folded(name)).or_default().push(at));
+        Self { sheet, by_name, claimed: vec![false; sheet.header().len()] }
+    }
+
+    fn take(&mut self, name: &str) -> Result<Option<usize>> {
+        match self.by_name.get(&folded(name)).map_or(&[][..], Vec::as_slice) {
+            [] => Ok(None),
+            &[only] => {
+                self.claimed[only] = true;
+                Ok(Some(only))
+            }
+            [a, b, ..] => {
+                let file = self.sheet.name();
+                bail!(
+                    "Columns {} and {} of {file} are both called {}. Remove one.",
+                    a + 1,
+                    b + 1,
+                    quoted(name)
+                )
+            }
+        }
+    }
+
+    fn first_of(&mut self, names: &[&str]) -> Result<Option<usize>> {
+        names.iter().find_map(|name| self.take(name).transpose()).transpose()
+    }
+}
+
+impl Header {
+    pub fn read(sheet: &Sheet, protocol: &Protocol, ignore: &[&str]) -> Result<Self> {
+        let mut claims = Claims::new(sheet);
+        let mut passed_over = Vec::new();
+        for name in ignore {
+            let Some(columns) = claims.by_name.remove(&folded(name)) else {
+                bail!(
+                    "--ignore names {}, which is no column. {}",
+                    quoted(name),
+                    suggestion(name, sheet.header())
+                );
+            };
+            columns.into_iter().for_each(|column| claims.claimed[column] = true);
+            passed_over.push(name.to_string());
+        }
+        let record_id = protocol.dictionary.record_id().name.as_str();
+        let has = |name: &str| claims.by_name.contains_key(&folded(name));
+        let has_status =
+            protocol.dictionary.fields().any(|field| field.kind == FieldKind::Status && has(&field.name));
+        let is_redcap = [names::EVENT, names::REPEAT_INSTANCE, names::ACCESS_GROUP].into_iter().any(has)
+            || has(record_id)
+                && (has_status || protocol.visit_count() == 1)
+                && !has(protocol.columns.name(Part::Visit))
+                && (has_status || !has(protocol.columns.name(Part::Date)));
+        let is_literal = is_redcap || has(&names::own(protocol, names::WINDOW));
+
+        let mut parts = [None; Part::ALL.len()];
+        for part in Part::ALL {
+            let named = protocol.columns.name(part);
+            parts[part as usize] = match part {
+                Part::Id if is_redcap => claims.first_of(&[record_id, named])?,
+                Part::Id => claims.first_of(&[named, part.name(), record_id])?,
+                Part::Visit if is_redcap => claims.take(names::EVENT)?,
+                _ => claims.first_of(&[named, &names::own(protocol, part.name())])?,
+            };
+        }
+        let missing = |part: Part| {
+            let name = protocol.columns.name(part);
+            format!("{} has no column {}. {}", sheet.name(), quoted(name), hint(sheet, protocol, part))
+        };
+        let Some(id) = parts[Part::Id as usize] else { bail!(missing(Part::Id)) };
+        let is_absent = |part: Part| !is_redcap && parts[part as usize].is_none();
+        ensure!(!(is_absent(Part::Visit) && protocol.visit_count() > 1), missing(Part::Visit));
+        ensure!(!(is_absent(Part::Date) && protocol.follow_ups().next().is_some()), missing(Part::Date));
+
+        let own = |name| names::own(protocol, name);
+        let mut header = Self {
+            is_literal,
+            id,
+            parts,
+            repeat_form: claims.first_of(&[names::REPEAT_INSTRUMENT, &own(names::REPEAT_FORM)])?,
+            repeat: claims.first_of(&[names::REPEAT_INSTANCE, &own(names::REPEAT)])?,
+            access_group: claims.take(names::ACCESS_GROUP)?,
+            randomized_on: claims.take(&own(names::RANDOMIZED_ON))?,
+            fields: field_columns(protocol, &mut claims)?,
+            unknown: Vec::new(),
+            passed_over,
+        };
+        for name in worked_out(protocol) {
+            header.passed_over.extend(claims.take(&name)?.map(|_| name));
+        }
+        // R and pandas write row numbers in a first column with no name.
+        let is_index = |column: usize| column == 0 && sheet.header()[0].is_empty();
+        header.unknown =
+            (0..claims.claimed.len()).filter(|&at| !claims.claimed[at] && !is_index(at)).collect();
+        Ok(header)
+    }
+
+    pub fn part(&self, part: Part) -> Option<usize> {
+        self.parts[part as usize]
+    }
+}
+
+fn field_columns(protocol: &Protocol, claims: &mut Claims) -> Result<Vec<FieldColumns>> {
+    let mut found = Vec::new();
+    for field in protocol.dictionary.fields().filter(|field| field.holds_data()) {
+        let choices = field.choices.iter().filter(|_| field.kind == FieldKind::Checkboxes);
+        let ticks =
+            choices.map(|choice| claims.take(&field.checkbox_column(choice))).collect::<Result<Vec<_>>>()?;
+        let (value, reason) = (claims.take(&field.name)?, claims.take(&names::reason(protocol, field))?);
+        if value.is_some() || ticks.iter().any(Option::is_some) {
+            found.push(FieldColumns { field: field.id, value, ticks, reason });
+        }
+    }
+    Ok(found)
+}
+
+/// Columns that this program or REDCap adds to an export, and that nobody entered.
+fn worked_out(protocol: &Protocol) -> impl Iterator<Item = String> {
+    let surveys = protocol.dictionary.forms().map(|form| format!("{}_timestamp", form.name));
+    let names = names::DERIVED.iter().chain(&["redcap_survey_identifier"]).map(|name| name.to_string());
+    let scores = protocol.scores.iter().map(|score| score.name.clone());
+    names.chain(surveys).chain(scores).map(|name| names::own(protocol, &name))
+}
+
+fn hint(sheet: &Sheet, protocol: &Protocol, part: Part) -> String {
+    let has = |name: &str| sheet.header().iter().any(|column| column.eq_ignore_ascii_case(name));
+    if part == Part::Date && has(&names::own(protocol, "day")) {
+        return "It looks like a de-identified export, which has no dates. Export it with --identified."
+            .into();
+    }
+    if has("Complete?") {
+        return "It looks like a REDCap export with labels for a header. Export the raw data instead.".into();
+    }
+    format!(
+        "A file to import has a row an interview, with columns id, visit, date and site, and [columns] in \
+         study.toml can give them other names. Row {} was taken for its header: {}",
+        sheet.header_row(),
+        crate::text::cut(&sheet.header().join(", "), 200)
+    )
+}

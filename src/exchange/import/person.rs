@@ -1,0 +1,204 @@
+//! Reading one person's rows.
+
+use anyhow::Result;
+use compact_str::{CompactString, ToCompactString};
+
+use super::cells::{Cells, Fault};
+use crate::protocol::{Answer, Answers, FormId, Part, Protocol, Visit};
+use crate::study::import::{Arrival, Delivery};
+use crate::table::{Bookmark, Row, Rows, is_missing};
+use crate::text::suggestion;
+
+const LONGEST_DETAIL: usize = 200;
+
+pub struct PersonReader<'a> {
+    pub cells: Cells<'a>,
+    pub protocol: &'a Protocol,
+    pub keep_invalid: bool,
+}
+
+/// One row, and the person it adds to.
+struct Reading<'a> {
+    cells: &'a Cells<'a>,
+    protocol: &'a Protocol,
+    row: &'a Row,
+    arrival: &'a mut Arrival,
+}
+
+impl PersonReader<'_> {
+    pub fn read(&self, id: &str, bookmarks: &[Bookmark], rows: &mut Rows, row: &mut Row) -> Result<Arrival> {
+        let mut arrival = Arrival::new(id, u32::MAX);
+        for &bookmark in bookmarks {
+            rows.fetch(bookmark, row)?;
+            arrival.row = arrival.row.min(row.number);
+            let mut reading =
+                Reading { cells: &self.cells, protocol: self.protocol, row, arrival: &mut arrival };
+            reading.details();
+            reading.interview(self.keep_invalid);
+        }
+        Ok(arrival)
+    }
+}
+
+impl<'a> Reading<'a> {
+    /// Passes a value on, or notes why there is none.
+    fn noted<T>(&mut self, result: Result<T, Fault>) -> Option<T> {
+        let note = |fault: Fault| {
+            let name = &self.cells.sheet.header()[fault.column];
+            self.arrival.refuse(self.row.number, name, self.row.get(fault.column), fault.why);
+        };
+        result.map_err(note).ok()
+    }
+
+    fn filled(&self, column: Option<usize>) -> Option<(usize, &'a str)> {
+        column.map(|column| (column, self.row.get(column))).filter(|(_, text)| !is_missing(text))
+    }
+
+    fn details(&mut self) {
+        let header = self.cells.header;
+        for part in [Part::Site, Part::Arm, Part::FirstName, Part::LastName, Part::BirthDate, Part::Phone] {
+            let Some(column) = header.part(part) else { continue };
+            let given = self.detail(part, column).and_then(|value| match value.as_str() {
+                "" => Ok(()),
+                value => {
+                    self.arrival.give(part, self.row.number, value).map_err(|why| Fault::new(column, why))
+                }
+            });
+            // A name or birth date that is also an answer is judged as one.
+            if !(part.identifies() && header.fields.iter().any(|at| at.value == Some(column))) {
+                self.noted(given);
+            }
+        }
+        if let Some((column, group)) = self.filled(header.access_group) {
+            self.arrival.redcap.access_group = group.into();
+            if header.part(Part::Site).is_none() && self.protocol.sites.len() > 1 {
+                let site = self.site(column, group);
+                let give = |site| {
+                    self.arrival
+                        .give(Part::Site, self.row.number, site)
+                        .map_err(|why| Fault::new(column, why))
+                };
+                let given = site.and_then(give);
+                self.noted(given);
+            }
+        }
+        let randomized_on =
+            header.randomized_on.and_then(|column| self.noted(self.cells.past_date(self.row, column)));
+        self.arrival.randomized_on = self.arrival.randomized_on.or(randomized_on.flatten());
+    }
+
+    /// In the spelling that is stored. Empty if the row does not give it.
+    fn detail(&self, part: Part, column: usize) -> Result<CompactString, Fault> {
+        let text = self.cells.text(self.row, column);
+        let label = || {
+            self.protocol.field_playing(part).and_then(|field| field.choice(text)).map(|choice| &choice.label)
+        };
+        match part {
+            Part::Site if self.protocol.find_site(self.row.get(column)).is_some() => {
+                Ok(self.site(column, self.row.get(column))?.into())
+            }
+            Part::Site | Part::Arm | Part::Phone if is_missing(text) => Ok("".into()),
+            Part::Site => Ok(self.site(column, label().map_or(text, String::as_str))?.into()),
+            Part::Arm => match self.protocol.find_arm(text).or_else(|| self.protocol.find_arm(label()?)) {
+                Some(arm) => Ok(arm.name.as_str().into()),
+                None if self.protocol.arms.is_empty() => {
+                    Err(Fault::new(column, "There are no arms that you may record."))
+                }
+                None => {
+                    let hint = suggestion(text, self.protocol.arms.iter().map(|arm| &arm.name));
+                    Err(Fault::new(column, format!("There is no such arm. {hint}")))
+                }
+            },
+            Part::BirthDate => Ok(self
+                .cells
+                .past_date(self.row, column)?
+                .map(|date| date.to_compact_string())
+                .unwrap_or_default()),
+            _ if text.chars().count() > LONGEST_DETAIL => {
+                Err(Fault::new(column, format!("Expected at most {LONGEST_DETAIL} characters.")))
+            }
+            _ => Ok(text.into()),
+        }
+    }
+
+    fn site(&self, column: usize, text: &str) -> Result<&'a str, Fault> {
+        let sites = &self.protocol.sites;
+        let as_group =
+            || sites.iter().find(|site| crate::exchange::names::as_redcap(site) == text).map(String::as_str);
+        let found = self.protocol.find_site(text).or_else(as_group);
+        found.ok_or_else(|| Fault::new(column, format!("There is no such site. {}", suggestion(text, sites))))
+    }
+
+    fn interview(&mut self, keep_invalid: bool) {
+        let header = self.cells.header;
+        let visit = self.noted(self.visit());
+        let repeat = self.noted(self.repeat());
+        let date = header.part(Part::Date).map_or(Some(None), |column| self.noted(self.date(column)));
+        let mut answers = Answers::new();
+        // From the last field back, so that the answers are given their room at once.
+        for at in header.fields.iter().rev() {
+            let answer = match self.cells.answer(self.row, self.protocol.dictionary.field(at.field), at) {
+                Err(fault) if fault.keepable && keep_invalid => {
+                    Ok(Answer::Invalid(self.row.get(fault.column).into()))
+                }
+                other => other,
+            };
+            if let Some(answer) = self.noted(answer).filter(|answer| *answer != Answer::Blank) {
+                answers[at.field] = answer;
+            }
+        }
+        let (Some(visit), Some((form, instance)), Some(date)) = (visit, repeat, date) else { return };
+        let repeating = &mut self.arrival.redcap.repeating_visits;
+        if form.is_none() && instance > 0 && !repeating.iter().any(|name| *name == visit.name) {
+            repeating.push(visit.name.as_str().into());
+        }
+        self.arrival.interviews.push(Delivery {
+            row: self.row.number,
+            visit: visit.id,
+            date,
+            form,
+            instance,
+            answers,
+        });
+    }
+
+    fn visit(&self) -> Result<&'a Visit, Fault> {
+        let protocol = self.protocol;
+        let Some(column) = self.cells.header.part(Part::Visit) else { return Ok(protocol.baseline()) };
+        let text = self.row.get(column);
+        let as_event = || protocol.visits().find(|visit| crate::exchange::names::event(visit) == text);
+        protocol.find_visit(text).or_else(as_event).ok_or_else(|| {
+            let hint = suggestion(text, protocol.visits().map(|visit| &visit.name));
+            Fault::new(column, format!("There is no such visit. {hint}"))
+        })
+    }
+
+    fn repeat(&self) -> Result<(Option<FormId>, u32), Fault> {
+        let form = self.filled(self.cells.header.repeat_form).map(|(column, name)| {
+            let mut forms = self.protocol.dictionary.forms();
+            let found = forms
+                .find(|form| form.name.eq_ignore_ascii_case(name) || form.label.eq_ignore_ascii_case(name));
+            found.map(|form| (column, form.id)).ok_or_else(|| Fault::new(column, "There is no such form."))
+        });
+        let instance = self.filled(self.cells.header.repeat).map(|(column, number)| {
+            let number =
+                number.trim_end_matches(".0").parse().ok().filter(|number| (1..=1_000_000).contains(number));
+            number.ok_or_else(|| Fault::new(column, "Expected a whole number, counting from 1."))
+        });
+        match (form.transpose()?, instance.transpose()?) {
+            (Some((column, _)), None) => {
+                Err(Fault::new(column, "A row that repeats a form needs the number of the repeat."))
+            }
+            (form, instance) => Ok((form.map(|(_, form)| form), instance.unwrap_or(0))),
+        }
+    }
+
+    fn date(&self, column: usize) -> Result<Option<chrono::NaiveDate>, Fault> {
+        let header = self.cells.header;
+        let is_optional = header.is_literal || self.protocol.follow_ups().next().is_none();
+        match self.cells.past_date(self.row, column)? {
+            None if !is_optional => Err(Fault::new(column, "An interview needs its date.")),
+            date => Ok(date),
+        }
+    }
+}

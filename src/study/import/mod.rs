@@ -1,0 +1,192 @@
+//! Taking in many people at once, as one audit entry: all of them, or none.
+
+mod arrival;
+mod merge;
+mod person;
+
+use anyhow::Result;
+use rayon::prelude::*;
+
+pub use arrival::{Arrival, Delivery, Problem, RedcapTraits};
+
+use super::change::Change;
+use super::rules::Prepared;
+use super::{Case, Key, Permission, Study};
+use crate::job::Job;
+use crate::protocol::{Profile, Protocol};
+use crate::store::StoredCase;
+use crate::text::count;
+
+const BATCH: usize = 2048;
+/// Past this, a file is wrong throughout, and reading on only makes its owner wait.
+pub const MOST_PROBLEMS: usize = 5000;
+
+/// The people in a file. Each is read when their turn comes, so that they need not all be in memory.
+pub trait Arrivals: Sync {
+    fn count(&self) -> usize;
+    fn id(&self, index: usize) -> &str;
+    /// A reader for one thread.
+    fn reader(&self) -> impl FnMut(usize) -> Result<Arrival>;
+    /// By field: whether the file has a column for it. The other fields keep what is stored.
+    fn covered(&self) -> &[bool];
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Terms<'a> {
+    /// Finds everything out, and stores nothing.
+    pub is_trial: bool,
+    /// Why stored values may be replaced.
+    pub update: Option<&'a str>,
+}
+
+/// What an import did, or would do. With any problem it does nothing.
+#[derive(Debug, Default)]
+pub struct Imported {
+    pub people: usize,
+    pub allocations: usize,
+    /// These three count rows.
+    pub added: usize,
+    pub updated: usize,
+    pub unchanged: usize,
+    pub problems: Vec<Problem>,
+    /// What was stored although something is wrong with it.
+    pub doubts: Vec<Problem>,
+    pub replaced: Vec<Problem>,
+}
+
+/// Abandons the transaction.
+#[derive(Debug, thiserror::Error)]
+#[error("Nothing was imported.")]
+struct Abandoned;
+
+/// What the people of one import have in common.
+struct Context<'a> {
+    protocol: &'a Protocol,
+    covered: &'a [bool],
+    sites: &'a [String],
+    may_update: bool,
+    today: chrono::NaiveDate,
+}
+
+/// One person, ready to store.
+struct Taken {
+    outcome: Imported,
+    donations: [Option<Profile>; 2],
+    /// None while their risk group waits for everyone else's answers, from which theirs are imputed.
+    prepared: Option<Prepared>,
+}
+
+impl Imported {
+    fn absorb(&mut self, other: Self) {
+        self.people += other.people;
+        self.allocations += other.allocations;
+        self.added += other.added;
+        self.updated += other.updated;
+        self.unchanged += other.unchanged;
+        self.problems.extend(other.problems);
+        self.doubts.extend(other.doubts);
+        self.replaced.extend(other.replaced);
+    }
+}
+
+impl Study {
+    /// `version` is that of the protocol by which the file is read.
+    pub fn import(
+        &mut self,
+        arrivals: &impl Arrivals,
+        version: u32,
+        terms: Terms,
+        job: &Job,
+    ) -> Result<Imported> {
+        let sites: Vec<String> = self.own_sites().into_iter().map(Into::into).collect();
+        let mut imported = Imported::default();
+        let result = self.change(Permission::Enrol, "import", None, |change| {
+            anyhow::ensure!(change.rules.version == version, "The protocol was amended just now. Try again.");
+            let (protocol, covered, today) = (&*change.rules.protocol, arrivals.covered(), change.today);
+            let context =
+                Context { protocol, covered, sites: &sites, may_update: terms.update.is_some(), today };
+            let everyone: Vec<_> = Key::many(arrivals.count()).into_iter().enumerate().collect();
+            let mut waiting = Vec::new();
+            for batch in everyone.chunks(BATCH) {
+                job.advance(batch[0].0 as f64 / everyone.len() as f64)?;
+                for (taken, person) in
+                    take_batch(change, &context, arrivals, batch, false)?.into_iter().zip(batch)
+                {
+                    imported.absorb(taken.outcome);
+                    change.donate(taken.donations[0].as_ref(), taken.donations[1].as_ref())?;
+                    match taken.prepared {
+                        _ if terms.is_trial || !imported.problems.is_empty() => {}
+                        Some(prepared) => store(change, &prepared)?,
+                        None => waiting.push(*person),
+                    }
+                }
+                anyhow::ensure!(imported.problems.len() < MOST_PROBLEMS, Abandoned);
+            }
+            anyhow::ensure!(!terms.is_trial && imported.problems.is_empty(), Abandoned);
+            for batch in waiting.chunks(BATCH) {
+                job.check()?;
+                let taken = take_batch(change, &context, arrivals, batch, true)?;
+                taken
+                    .iter()
+                    .flat_map(|taken| &taken.prepared)
+                    .try_for_each(|prepared| store(change, prepared))?;
+            }
+            if change.writer.has_rows() {
+                let (people, rows) =
+                    (count(imported.people, "new participant"), count(imported.added, "row"));
+                change.writer.detail = format!("{people}, {rows} added, {} updated", imported.updated);
+            }
+            change.because(terms.update.unwrap_or_default())
+        });
+        match result {
+            Err(error) if !error.is::<Abandoned>() => Err(error),
+            _ => Ok(imported),
+        }
+    }
+}
+
+fn store(change: &mut Change, prepared: &Prepared) -> Result<()> {
+    if prepared.changes_history() { change.put(prepared) } else { Ok(()) }
+}
+
+/// `batch` holds each person's index, and the key that they get if they are new.
+fn take_batch(
+    change: &mut Change,
+    context: &Context,
+    arrivals: &impl Arrivals,
+    batch: &[(usize, Key)],
+    has_all_donors: bool,
+) -> Result<Vec<Taken>> {
+    let stored = batch.iter().map(|&(index, _)| {
+        let id = arrivals.id(index);
+        let mut key = change.writer.key_of(id)?;
+        if key.is_none() && id.contains(char::is_lowercase) {
+            key = change.writer.key_of(&id.to_uppercase())?;
+        }
+        key.map(|key| change.writer.case(key)).transpose()
+    });
+    let stored: Vec<Option<StoredCase>> = stored.collect::<Result<_>>()?;
+    let (rules, donors) = (change.rules, &*change.donors()?);
+    let take = |mut arrival: Arrival, key, stored: Option<StoredCase>| {
+        let mut case =
+            stored.map_or_else(|| Ok(Case::new(key, &arrival.id, "")), |stored| rules.open(stored))?;
+        let before = case.stored.as_ref().and_then(|_| rules.donation(&case));
+        let mut outcome = Imported::default();
+        let arm = person::take(context, &mut case, &mut arrival, &mut outcome);
+        outcome.problems = arrival.problems;
+        let is_imputed = || {
+            context.protocol.profile(case.baseline()).is_some_and(|it| it.values.iter().any(|v| v.is_nan()))
+        };
+        let is_ready = outcome.problems.is_empty() && (has_all_donors || !is_imputed());
+        if let Some((arm, date)) = arm.filter(|_| is_ready) {
+            rules.place(&mut case, donors);
+            case.adopt(context.protocol, &arm, super::AllocationOrigin::Imported, date);
+        }
+        let prepared = is_ready.then(|| rules.prepare(&mut case, donors)).transpose()?;
+        Ok(Taken { outcome, donations: [before, rules.donation(&case)], prepared })
+    };
+    let people = batch.par_iter().zip(stored).with_min_len(256);
+    people
+        .map_init(|| arrivals.reader(), |read, (&(index, key), stored)| take(read(index)?, key, stored))
+        .collect()
+}
