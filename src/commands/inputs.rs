@@ -3,8 +3,9 @@
 use anyhow::Result;
 use chrono::NaiveDate;
 
-use crate::params::{Args, Kind, Param, Pick};
-use crate::study::{Study, Summary};
+use crate::params::{Args, Kind, Param, Pick, UsageError};
+use crate::study::{Care, Case, Study, Summary};
+use crate::text::quoted;
 
 pub const ID: Param = Param::new("id", Kind::Pick(Pick::Participant), "Participant").positional().required();
 pub const ANY_ID: Param =
@@ -44,6 +45,12 @@ impl Args {
         self.text(name).map(str::parse).transpose()
     }
 
+    /// The number of a locator, an appointment or a query.
+    pub fn number_of(&self, name: &str) -> Result<Option<u32>> {
+        let wrong = |text| UsageError(format!("The {name} is {}. Expected its number.", quoted(text)));
+        Ok(self.text(name).map(|text| text.parse().map_err(|_| wrong(text))).transpose()?)
+    }
+
     pub fn words(&self, name: &str) -> String {
         self.text(name).unwrap_or_default().into()
     }
@@ -55,4 +62,20 @@ pub fn chosen<'a>(study: &'a Study, args: &Args) -> Result<Vec<&'a Summary>> {
     let filter = study.filter(args.text(SITE.name), args.text(RISK_GROUP.name), args.text(STAFF.name))?;
     let people = study.roster()?.iter();
     Ok(people.filter(|person| only.is_none_or(|key| person.key == key) && filter.admits(person)).collect())
+}
+
+/// The cases of those [`chosen`] whose summaries show that they have something to list.
+pub fn each_chosen(
+    study: &Study,
+    args: &Args,
+    has_any: impl Fn(&Care) -> bool,
+    take: impl FnMut(Case),
+) -> Result<()> {
+    match args.text(ANY_ID.name) {
+        Some(id) => study.each_case([&study.summary(id)?], take),
+        None => study.each_case(
+            chosen(study, args)?.into_iter().filter(|p| p.care.as_deref().is_some_and(&has_any)),
+            take,
+        ),
+    }
 }

@@ -4,6 +4,7 @@
 
 mod analyze;
 mod choices;
+mod demo;
 mod exchange;
 pub mod inputs;
 mod lists;
@@ -13,12 +14,15 @@ mod randomization;
 mod records;
 mod reports;
 mod setup;
+mod tracking;
 mod users;
+mod visits;
 
 use anyhow::Result;
 
 pub use analyze::{analyze, analyze_at, save_report};
 pub use choices::choices;
+pub use demo::*;
 pub use exchange::*;
 pub use lists::*;
 pub use participation::*;
@@ -27,7 +31,9 @@ pub use randomization::*;
 pub use records::*;
 pub use reports::*;
 pub use setup::*;
+pub use tracking::*;
 pub use users::*;
+pub use visits::*;
 
 use crate::job::Job;
 use crate::params::{Args, Param};
@@ -38,18 +44,20 @@ use crate::study::{Permission, Study};
 #[rustfmt::skip]
 pub static ALL: &[&Command] = &[
     // Setting up
-    &INIT,
+    &DEMO, &INIT,
 
     // Data in and out
     &IMPORT, &EXPORT,
 
     // Lists
-    &PARTICIPANTS, &SCHEDULE, &DUE,
+    &TODAY, &FIND, &PARTICIPANTS, &SCHEDULE, &DUE,
 
     // Taking part
-    &IDENTITY, &CONSENT, &DECLINE, &STATUS,
+    &ENROL, &IDENTITY, &CONSENT, &DECLINE, &STATUS,
 
     // Keeping in touch
+    &CONTACT_ADD, &CONTACT_LIST, &LOCATOR_ADD, &LOCATOR_CHANGE, &LOCATOR_LIST, &HOLD_PLACE, &HOLD_END, &ASSIGN,
+    &APPOINTMENT_ADD, &APPOINTMENT_SETTLE, &APPOINTMENT_LIST, &HIV, &INCENTIVE_PAY, &INCENTIVE_LIST,
 
     // Randomization
     &RANDOMIZE, &ALLOCATIONS, &ALLOCATION_ERROR, &ALLOCATION_PAPER,
@@ -58,7 +66,7 @@ pub static ALL: &[&Command] = &[
     &CORRECT, &QUERY_RAISE, &QUERY_CLOSE, &LOG, &VERIFY,
 
     // Reports and printing
-    &REPORT_RECRUITMENT, &REPORT_RETENTION, &REPORT_FLOW, &REPORT_BALANCE, &REPORT_QUERIES, &REPORT_HTML,
+    &REPORT_RECRUITMENT, &REPORT_RETENTION, &REPORT_FLOW, &REPORT_BALANCE, &REPORT_QUERIES, &REPORT_DEVIATIONS, &REPORT_HTML,
     &PRINT_FORMS, &PRINT_FIELD_SHEET, &PRINT_SLIP, &PRINT_CASEBOOK, &PRINT_CALENDAR,
 
     // The protocol

@@ -1,12 +1,13 @@
 //! Who someone is, their consent, and the end of their part.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::inputs::{DATE, ID, REASON};
-use super::{Command, done};
+use super::{Command, done, showing};
 use crate::job::Job;
-use crate::params::{Args, Kind, Param};
-use crate::report::Report;
+use crate::params::{Args, Kind, Param, Pick};
+use crate::report::{Report, Table};
+use crate::row;
 use crate::study::{Declined, Ending, Identity, Permission, Study};
 
 pub const FIRST_NAME: Param = Param::new("first-name", Kind::Text, "First name");
@@ -14,6 +15,24 @@ pub const LAST_NAME: Param = Param::new("last-name", Kind::Text, "Last name");
 pub const ALIASES: Param = Param::new("aliases", Kind::Text, "Street names, with commas between");
 pub const BIRTH_DATE: Param = Param::new("birth-date", Kind::Date, "Birth date");
 pub const PHONE: Param = Param::new("phone", Kind::Text, "Own phone");
+
+pub static ENROL: Command =
+    Command::on_study("enrol", "Issue an ID to someone new", Permission::Enrol, enrol).taking(
+        &[
+            FIRST_NAME,
+            LAST_NAME,
+            ALIASES,
+            BIRTH_DATE,
+            PHONE,
+            Param::new("site", Kind::Pick(Pick::Site), "Site, if the study has several"),
+            Param::new(
+                "unlike",
+                Kind::Text,
+                "IDs of look-alikes whom you have ruled out, with commas between",
+            ),
+        ],
+        "--first-name Ada --last-name Example --site DUR",
+    );
 
 pub static IDENTITY: Command = Command::on_study(
     "identity",
@@ -75,6 +94,22 @@ pub fn identity_from(args: &Args, known: Identity) -> Identity {
         birth_date: args.date(BIRTH_DATE.name).or(known.birth_date),
         phone: text(PHONE, known.phone),
     }
+}
+
+fn enrol(study: &mut Study, args: &Args, _: &Job) -> Result<Report> {
+    let (identity, unlike) = (identity_from(args, Identity::default()), args.list("unlike"));
+    let roster = study.roster()?;
+    let doubts =
+        study.likely_duplicates(&identity)?.into_iter().map(|like| (&roster[like.person].id, like.reasons));
+    let doubts = doubts.filter(|(id, _)| !unlike.iter().any(|other| other.eq_ignore_ascii_case(id)));
+    let doubts: Vec<_> = doubts.map(|(id, reasons)| format!("{id} ({})", reasons.join(", "))).collect();
+    ensure!(
+        doubts.is_empty(),
+        "This may be someone we have met: {}. If it is none of them, list their IDs after --unlike.",
+        doubts.join("; ")
+    );
+    let id = study.enrol(args.text("site"), identity, &unlike)?;
+    Ok(showing(Table::new("enrolled", "Enrolled", ["id"]).with_rows([row![id]])))
 }
 
 fn identity(study: &mut Study, args: &Args, _: &Job) -> Result<Report> {

@@ -1,10 +1,71 @@
 //! Synthetic studies, for trying the product and for training.
 
 mod cohort;
+mod fieldwork;
 mod generic;
+mod lives;
 mod msm;
+mod names;
 mod outreach;
 mod respondents;
 
 pub use cohort::cohort;
 pub use respondents::Respondent;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+use crate::job::Job;
+use crate::protocol::{Bundle, Protocol};
+use crate::study::{Clock, NewStudy, Purpose, Study};
+
+/// Its passphrase is the same word.
+pub const USER: &str = "demo";
+const MOST_PARTICIPANTS: usize = 1_000_000;
+
+pub struct Demo {
+    pub bundle: Bundle,
+    pub purpose: Purpose,
+    pub participants: usize,
+    pub seed: u64,
+    pub clock: Clock,
+}
+
+impl Demo {
+    /// The outreach trial in mid-flight.
+    pub fn new() -> Result<Self> {
+        let bundle = Bundle::builtin("outreach")?;
+        Ok(Self { bundle, purpose: Purpose::Demo, participants: 600, seed: 1, clock: Clock::System })
+    }
+
+    /// Where it goes when nobody says.
+    pub fn usual_folder() -> PathBuf {
+        dirs::cache_dir().unwrap_or_else(std::env::temp_dir).join("caseload").join("demo")
+    }
+
+    /// Makes the study, in place of an earlier demo if that is what `folder` holds, and signs in to it.
+    pub fn make(&self, folder: &Path, job: &Job) -> Result<Study> {
+        ensure!(self.participants <= MOST_PARTICIPANTS, "A demo has at most 1,000,000 participants.");
+        let protocol = Protocol::parse(&self.bundle)?;
+        if is_synthetic(folder) {
+            fs::remove_dir_all(folder).with_context(|| format!("Could not replace {}", folder.display()))?;
+        }
+        let seed = blake3::derive_key("caseload synthetic study", &self.seed.to_le_bytes());
+        let (purpose, clock) = (self.purpose, self.clock);
+        let new = NewStudy { purpose, clock, seed: Some(seed), ..NewStudy::new(&self.bundle, USER, USER) };
+        let mut study = Study::create(folder, &new)?;
+        let story = lives::Story::new(&protocol, self.seed, self.participants, clock.today());
+        study.populate(self.participants, &story, job)?;
+        Ok(study)
+    }
+}
+
+/// A folder that also holds someone's own files is never removed.
+fn is_synthetic(folder: &Path) -> bool {
+    let is_ours = folder == Demo::usual_folder();
+    let has_other_files = || fs::read_dir(folder).map_or(true, |entries| entries.count() > 3);
+    let is_marked = || Study::sign_in(folder, USER, USER).is_ok_and(|study| study.purpose() != Purpose::Real);
+    Study::exists(folder) && (is_ours || !has_other_files() && is_marked())
+}

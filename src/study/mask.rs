@@ -87,6 +87,10 @@ impl Mask {
         for booking in care.appointments.iter_mut().filter(|booking| !self.shows_words_of(&booking.by)) {
             booking.place.clear();
         }
+        if !self.hidden_visits.is_empty() {
+            // These would show that a hidden visit was paid for or booked.
+            (care.last_paid, care.has_appointments) = (Some(chrono::NaiveDate::MAX), true);
+        }
         care.report_by = care.report_by.filter(|_| self.protocol.adverse_events.is_some());
         care.flags.retain_mut(|(score, _)| {
             self.scores.get(*score as usize).copied().flatten().map(|shown| *score = shown).is_some()

@@ -3,6 +3,7 @@
 mod case;
 mod change;
 mod details;
+mod duplicates;
 mod enrolment;
 mod facts;
 pub mod import;
@@ -14,12 +15,17 @@ mod randomization;
 mod role;
 mod roster;
 mod rules;
+mod search;
 mod session;
 mod settings;
 mod source;
+mod spelling;
 mod summary;
+mod synthetic;
 #[cfg(test)]
 pub(crate) mod testing;
+mod today;
+mod tracking;
 mod users;
 mod verify;
 
@@ -34,6 +40,7 @@ use rayon::prelude::*;
 
 pub use case::{Allocation, AllocationOrigin, Case, Interview};
 pub use details::*;
+pub use duplicates::Likeness;
 pub use enrolment::participant_id;
 pub use interviews::{Draft, EditedMeanwhile, NeedsReason, Unfinished};
 pub use log::LogLine;
@@ -45,6 +52,9 @@ pub use session::NewStudy;
 pub use settings::Purpose;
 pub use source::StudySource;
 pub use summary::{Care, Scheduled, Stage, Summary};
+pub use synthetic::Lives;
+pub use today::{Task, TaskKind};
+pub use tracking::{Attempt, HivSteps};
 pub use users::{check_name, check_passphrase, new_recovery_code};
 pub use verify::Verified;
 
@@ -216,16 +226,35 @@ impl Study {
 
     /// Everyone, masked, a batch at a time and in no useful order. Those who withdrew their data are left out.
     pub fn each_batch(&self, mut take: impl FnMut(Vec<Case>) -> Result<()>) -> Result<()> {
-        let (rules, mask, mut after) = (&self.rules, &self.mask, Key::FIRST);
+        let mut after = Key::FIRST;
         loop {
             let stored = self.store.read(|reader| reader.cases_after(after, BATCH))?;
             let Some(last) = stored.last() else { return Ok(()) };
             after = last.key;
-            let open = |stored| Ok(mask.case(rules.open(stored)?, &rules.protocol));
-            let mut cases: Vec<Case> = stored.into_par_iter().map(open).collect::<Result<_>>()?;
+            let mut cases = self.open_masked(stored)?;
             cases.retain(|case| !case.details.withdrew_data());
             take(cases)?;
         }
+    }
+
+    /// These people's cases, masked and in the order given. Those who withdrew their data are left out.
+    pub fn each_case<'a>(
+        &self,
+        people: impl IntoIterator<Item = &'a Summary>,
+        mut take: impl FnMut(Case),
+    ) -> Result<()> {
+        let keys: Vec<_> =
+            people.into_iter().filter(|person| !person.withdrew_data()).map(|person| person.key).collect();
+        for keys in keys.chunks(BATCH as usize) {
+            let stored = self.store.read(|reader| keys.iter().map(|&key| reader.case(key)).collect())?;
+            self.open_masked(stored)?.into_iter().for_each(&mut take);
+        }
+        Ok(())
+    }
+
+    fn open_masked(&self, stored: Vec<crate::store::StoredCase>) -> Result<Vec<Case>> {
+        let (rules, mask) = (&self.rules, &self.mask);
+        stored.into_par_iter().map(|stored| Ok(mask.case(rules.open(stored)?, &rules.protocol))).collect()
     }
 
     /// Takes in what anyone has committed since the last call. True if there was anything.

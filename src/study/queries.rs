@@ -80,28 +80,10 @@ impl Study {
     /// By ID.
     pub fn open_queries(&self) -> Result<Vec<Finding>> {
         let mut findings = Vec::new();
-        self.each_case_where(|care| care.has_queries, |case| findings.extend(self.queries_of(&case)))?;
+        let people =
+            self.roster()?.iter().filter(|person| person.care.as_ref().is_some_and(|care| care.has_queries));
+        self.each_case(people, |case| findings.extend(self.queries_of(&case)))?;
         Ok(findings)
-    }
-
-    /// Loads, in order of ID, the cases that their summaries pick out. Those who withdrew their data are left out.
-    pub fn each_case_where(
-        &self,
-        wanted: impl Fn(&super::Care) -> bool,
-        mut take: impl FnMut(Case),
-    ) -> Result<()> {
-        let people = self.roster()?.iter().filter(|person| !person.withdrew_data());
-        let keys: Vec<_> =
-            people.filter(|person| person.care.as_deref().is_some_and(&wanted)).map(|p| p.key).collect();
-        for keys in keys.chunks(super::BATCH as usize) {
-            let stored = self
-                .store
-                .read(|reader| keys.iter().map(|&key| reader.case(key)).collect::<Result<Vec<_>>>())?;
-            for stored in stored {
-                take(self.mask.case(self.rules.open(stored)?, &self.rules.protocol));
-            }
-        }
-        Ok(())
     }
 
     /// Returns its number.

@@ -77,7 +77,7 @@ pub struct Care {
     pub report_by: Option<NaiveDate>,
     /// The scores, by index, that are over their threshold, and at which interview.
     pub flags: Vec<(u32, NaiveDate)>,
-    pub has_payments: bool,
+    pub last_paid: Option<NaiveDate>,
     pub has_appointments: bool,
     pub has_queries: bool,
 }
@@ -285,7 +285,7 @@ impl Care {
             to_see: result_to_give(case, protocol),
             report_by: event_to_report(case, protocol),
             flags: flagged_scores(case, protocol),
-            has_payments: !details.payments.is_empty(),
+            last_paid: details.payments.iter().map(|payment| payment.date).max(),
             has_appointments: !details.appointments.is_empty(),
             has_queries: queries::any(case, protocol),
         }

@@ -1,0 +1,251 @@
+//! The day's work, and the ways to find people.
+
+use anyhow::{Context, Result};
+
+use super::inputs::{ANY_ID, AS_OF, DATE, ID, RISK_GROUP, SITE, STAFF, each_chosen};
+use super::{Command, done, showing};
+use crate::job::Job;
+use crate::params::{Args, Kind, Param, Pick};
+use crate::report::{Block, Report, Table};
+use crate::row;
+use crate::study::{
+    Attempt, ContactMethod, ContactOutcome, Hold, HoldKind, Locator, LocatorKind, Permission, Study,
+};
+
+const YES_NO: Kind = Kind::OneOf(&["yes", "no"]);
+const LABEL: Param = Param::new("label", Kind::Text, "Whose or what it is, such as Aunt Bea");
+const VALUE: Param = Param::new("value", Kind::Text, "The number, address or directions");
+const MAY_CONTACT: Param = Param::new("may-contact", YES_NO, "The participant lets us use it");
+const MAY_SAY: Param = Param::new("may-say", Kind::Text, "What may be said there");
+const NOTE: Param = Param::new("note", Kind::Text, "Note");
+
+pub static TODAY: Command =
+    Command::on_study("today", "List the day's work, most urgent first", Permission::View, today)
+        .taking(&[AS_OF, SITE, RISK_GROUP, STAFF], "--site DUR");
+
+pub static FIND: Command =
+    Command::on_study("find", "Find people by name, ID or phone", Permission::SeeIdentities, find)
+        .taking(&[Param::new("text", Kind::Text, "A few letters or digits").positional().required()], "okaf");
+
+pub static LOCATOR_ADD: Command =
+    Command::on_study("locator add", "Add a way to find someone", Permission::Contact, add_locator).taking(
+        &[
+            ID,
+            Param::new("kind", Kind::OneOf(LocatorKind::NAMES), "Kind").default("phone"),
+            LABEL,
+            VALUE.required(),
+            MAY_CONTACT.default("yes"),
+            MAY_SAY.default("Never mention the study"),
+        ],
+        "DUR-0001-N --kind relative --label 'Aunt Bea' --value 555-0134",
+    );
+
+pub static LOCATOR_CHANGE: Command =
+    Command::on_study("locator change", "Change or retire a locator", Permission::Contact, change_locator)
+        .taking(
+            &[
+                ID,
+                Param::new("locator", Kind::Pick(Pick::Locator), "Its number").positional().required(),
+                LABEL,
+                VALUE,
+                MAY_CONTACT,
+                MAY_SAY,
+                Param::new("dead", YES_NO, "It no longer leads anywhere"),
+            ],
+            "DUR-0001-N 1 --may-contact no",
+        );
+
+pub static LOCATOR_LIST: Command =
+    Command::on_study("locator list", "List locators", Permission::SeeIdentities, locators)
+        .taking(&[ANY_ID, SITE, STAFF], "DUR-0001-N");
+
+pub static CONTACT_ADD: Command =
+    Command::on_study("contact add", "Log an attempt to reach someone", Permission::Contact, add_contact)
+        .taking(
+            &[
+                ID,
+                Param::new("outcome", Kind::OneOf(ContactOutcome::NAMES), "Outcome").required(),
+                Param::new("locator", Kind::Pick(Pick::Locator), "Whom, if not the one suggested"),
+                Param::new(
+                    "method",
+                    Kind::OneOf(ContactMethod::NAMES),
+                    "How, if not the locator's usual way",
+                ),
+                DATE,
+                NOTE,
+                Param::new("next", Kind::Text, "Next step"),
+                Param::new("next-date", Kind::Date, "When"),
+            ],
+            "DUR-0001-N --outcome no_answer --next 'try the shelter' --next-date +2d",
+        );
+
+pub static CONTACT_LIST: Command =
+    Command::on_study("contact list", "List contact attempts", Permission::SeeIdentities, contacts)
+        .taking(&[ANY_ID, SITE, STAFF], "--output contacts.csv");
+
+pub static HOLD_PLACE: Command = Command::on_study(
+    "hold place",
+    "Pause the search while someone is in jail, hospital or treatment",
+    Permission::Contact,
+    hold,
+)
+.taking(
+    &[
+        ID,
+        Param::new("kind", Kind::OneOf(HoldKind::NAMES), "Where").required(),
+        Param::new("from", Kind::Date, "Since").default("today"),
+        Param::new("until", Kind::Date, "Expected release").required(),
+        NOTE,
+    ],
+    "DUR-0001-N --kind jail --until +6w",
+);
+
+pub static HOLD_END: Command =
+    Command::on_study("hold end", "Record a release", Permission::Contact, |study, args, _| {
+        study.end_hold(args.id()?, args.need("date", Args::date)?)?;
+        done(format!("{} comes back to Today from that date.", args.id()?))
+    })
+    .taking(&[ID, DATE], "DUR-0001-N");
+
+pub static ASSIGN: Command = Command::on_study(
+    "assign",
+    "Say who keeps in touch with someone",
+    Permission::Contact,
+    |study, args, _| {
+        study.assign(args.id()?, args.text("to"))?;
+        done(format!("{} is assigned to {}.", args.id()?, args.text("to").unwrap_or("nobody")))
+    },
+)
+.taking(
+    &[ID, Param::new("to", Kind::Pick(Pick::User), "Member of staff, or blank for nobody")],
+    "DUR-0001-N --to demo",
+);
+
+fn today(study: &mut Study, args: &Args, _: &Job) -> Result<Report> {
+    let filter = study.filter(args.text(SITE.name), args.text(RISK_GROUP.name), args.text(STAFF.name))?;
+    let (roster, protocol) = (study.roster()?, study.protocol());
+    let rows = study.tasks(args.as_of(), &filter)?.into_iter().map(|task| {
+        let visit = task.visit.map(|visit| &protocol.visit(visit).name);
+        row![&roster[task.person].id, task.kind.name(), visit, task.by, task.step]
+    });
+    let table = Table::new("today", "Today", ["id", "task", "visit", "by", "step"]).with_rows(rows);
+    let mut report = showing(table.when_empty("There is nothing to do."));
+    report.blocks.extend(study.list_warnings()?.into_iter().map(Block::Warning));
+    Ok(report)
+}
+
+fn find(study: &mut Study, args: &Args, _: &Job) -> Result<Report> {
+    let roster = study.roster()?;
+    let rows = study.search(args.need("text", Args::text)?)?.into_iter().map(|index| {
+        let (person, identity) = (&roster[index], &roster[index].identity);
+        row![&person.id, identity.name(), identity.aliases.join(", "), identity.birth_date, person.status()]
+    });
+    let table = Table::new("found", "Found", ["id", "name", "aliases", "birth_date", "status"]);
+    Ok(showing(table.with_rows(rows).when_empty("Nobody matches.")))
+}
+
+fn add_locator(study: &mut Study, args: &Args, _: &Job) -> Result<Report> {
+    let mut locator = Locator::own_phone("", study.today());
+    locator.kind = args.word("kind")?.unwrap_or(locator.kind);
+    if locator.kind != LocatorKind::Phone {
+        locator.label.clear();
+    }
+    fill(&mut locator, args);
+    let number = study.add_locator(args.id()?, locator)?;
+    done(format!("Added locator {number} for {}.", args.id()?))
+}
+
+fn change_locator(study: &mut Study, args: &Args, _: &Job) -> Result<Report> {
+    let number = args.number_of("locator")?.context("Say which locator.")?;
+    study.change_locator(args.id()?, number, |locator| fill(locator, args))?;
+    done(format!("Saved locator {number} of {}.", args.id()?))
+}
+
+fn fill(locator: &mut Locator, args: &Args) {
+    for (param, text) in
+        [(LABEL, &mut locator.label), (VALUE, &mut locator.value), (MAY_SAY, &mut locator.may_say)]
+    {
+        *text = args.text(param.name).unwrap_or(text).into();
+    }
+    for (name, flag) in [(MAY_CONTACT.name, &mut locator.may_contact), ("dead", &mut locator.dead)] {
+        *flag = args.text(name).map_or(*flag, |word| word == "yes");
+    }
+}
+
+fn locators(study: &mut Study, args: &Args, _: &Job) -> Result<Report> {
+    let columns = ["id", "number", "kind", "label", "value", "may_contact", "may_say", "last_worked", "dead"];
+    let mut table = Table::new("locators", "Locators", columns);
+    each_chosen(
+        study,
+        args,
+        |_| true,
+        |case| {
+            for (locator, number) in case.details.locators.iter().zip(1u32..) {
+                let Locator { kind, label, value, may_say, dead, .. } = locator;
+                let (may_contact, worked) =
+                    (locator.may_contact && case.details.ending.is_none(), case.details.last_worked(number));
+                table.push(row![
+                    &case.id,
+                    number,
+                    kind.name(),
+                    label,
+                    value,
+                    may_contact,
+                    may_say,
+                    worked,
+                    *dead
+                ]);
+            }
+        },
+    )?;
+    Ok(showing(table))
+}
+
+fn add_contact(study: &mut Study, args: &Args, _: &Job) -> Result<Report> {
+    let attempt = Attempt {
+        outcome: args.need("outcome", Args::text)?.parse()?,
+        locator: args.number_of("locator")?,
+        method: args.word("method")?,
+        date: args.date("date"),
+        note: args.words("note"),
+        next_step: args.words("next"),
+        next_date: args.date("next-date"),
+    };
+    let contact = study.log_contact(args.id()?, attempt)?;
+    done(format!("Logged for {}: {}, {}.", args.id()?, contact.method.words(), contact.outcome.words()))
+}
+
+fn contacts(study: &mut Study, args: &Args, _: &Job) -> Result<Report> {
+    let columns = ["id", "date", "by", "method", "whom", "outcome", "note", "next_step", "next_date"];
+    let mut table = Table::new("contacts", "Contact attempts", columns);
+    each_chosen(
+        study,
+        args,
+        |care| care.last_attempt.is_some(),
+        |case| {
+            for contact in &case.details.contacts {
+                let whom = contact.locator.and_then(|number| case.details.locators.get(number as usize - 1));
+                table.push(row![
+                    &case.id,
+                    contact.date,
+                    &contact.by,
+                    contact.method.name(),
+                    whom.map(|locator| &locator.label),
+                    contact.outcome.name(),
+                    &contact.note,
+                    &contact.next_step,
+                    contact.next_date,
+                ]);
+            }
+        },
+    )?;
+    Ok(showing(table))
+}
+
+fn hold(study: &mut Study, args: &Args, _: &Job) -> Result<Report> {
+    let date = |name| args.need(name, Args::date);
+    let hold =
+        Hold { kind: args.need("kind", Args::text)?.parse()?, from: date("from")?, until: date("until")? };
+    study.place_hold(args.id()?, hold, &args.words("note"))?;
+    done(format!("{} is on hold, and comes back to Today on {}.", args.id()?, hold.until))
+}

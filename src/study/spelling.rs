@@ -1,0 +1,108 @@
+//! Whether two names could be the same one, misheard or mistyped.
+
+use compact_str::CompactString;
+use rphonetic::{DoubleMetaphone, Encoder};
+use rustc_hash::FxHashMap;
+
+/// Lower-case ASCII letters and digits only, so that "O'Neal" and "oneal", or "Muñoz" and "munoz", are equal.
+pub fn plain(text: &str) -> CompactString {
+    let keep = |text: &str| {
+        text.bytes()
+            .filter(u8::is_ascii_alphanumeric)
+            .map(|byte| char::from(byte.to_ascii_lowercase()))
+            .collect()
+    };
+    if text.is_ascii() { keep(text) } else { keep(&deunicode::deunicode(text)) }
+}
+
+/// The digits that tell phones apart, without a country or area code that may have been left out.
+pub fn phone_digits(text: &str) -> Option<u32> {
+    let digits = text.bytes().rev().filter(u8::is_ascii_digit).take(7);
+    let (count, number) =
+        digits.fold((0, 0), |(count, number), digit| (count + 1, 10 * number + u32::from(digit - b'0')));
+    (count == 7).then_some(number)
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Closeness {
+    Different,
+    /// One of the two is missing.
+    Unknown,
+    Close,
+    Same,
+}
+
+/// One name, to be held against many. It remembers its verdicts, since names repeat.
+pub struct Spelling<'a> {
+    plain: CompactString,
+    letters: u32,
+    sound: String,
+    verdicts: FxHashMap<&'a str, Closeness>,
+}
+
+fn letters(plain: &str) -> u32 {
+    plain.bytes().fold(0, |set, byte| set | 1 << (byte & 31))
+}
+
+fn sound(plain: &str) -> String {
+    DoubleMetaphone::new(Some(8)).encode(plain)
+}
+
+impl<'a> Spelling<'a> {
+    pub fn new(name: &str) -> Self {
+        let plain: CompactString = plain(name).chars().take(60).collect();
+        Self { letters: letters(&plain), sound: sound(&plain), plain, verdicts: FxHashMap::default() }
+    }
+
+    pub fn against(&mut self, name: &'a str) -> Closeness {
+        if let Some(&verdict) = self.verdicts.get(name) {
+            return verdict;
+        }
+        let verdict = self.judge(&plain(name));
+        *self.verdicts.entry(name).or_insert(verdict)
+    }
+
+    fn judge(&self, other: &str) -> Closeness {
+        let own = self.plain.as_str();
+        let (short, long) = if own.len() <= other.len() { (own, other) } else { (other, own) };
+        // A short form such as Rob, or half of a double surname.
+        let is_part =
+            || short.len() >= 3 && long.starts_with(short) || short.len() >= 5 && long.ends_with(short);
+        let is_near = || long.len() - short.len() <= 3 && (self.letters ^ letters(other)).count_ones() <= 4;
+        let is_slip = || match strsim::osa_distance(own, other) {
+            1 => long.len() >= 3,
+            2 | 3 => sound(other) == self.sound,
+            _ => false,
+        };
+        match () {
+            () if short.is_empty() => Closeness::Unknown,
+            () if own == other => Closeness::Same,
+            () if is_part() || is_near() && is_slip() => Closeness::Close,
+            () => Closeness::Different,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Closeness::*;
+    use super::*;
+
+    #[test]
+    fn names_as_they_are_misheard() {
+        for (a, b, expected) in [
+            ("Muñoz", "MUNOZ", Same),
+            ("O'Neal", "oneal", Same),
+            ("Stephen", "Steven", Close),
+            ("Okafor", "Okafro", Close),
+            ("Rob", "Robert", Close),
+            ("Garcia-Lopez", "Lopez", Close),
+            ("Ray", "", Unknown),
+            ("Dana", "Luis", Different),
+        ] {
+            assert_eq!(Spelling::new(a).against(b), expected, "{a} {b}");
+        }
+        assert_eq!(phone_digits("+1 (919) 555-0134"), phone_digits("5550134"));
+        assert_eq!(phone_digits("Mornings at 10"), None);
+    }
+}
