@@ -8,6 +8,7 @@ mod demo;
 mod exchange;
 pub mod inputs;
 mod lists;
+mod package;
 mod participation;
 mod print;
 mod randomization;
@@ -25,6 +26,7 @@ pub use choices::choices;
 pub use demo::*;
 pub use exchange::*;
 pub use lists::*;
+pub use package::*;
 pub use participation::*;
 pub use print::*;
 pub use randomization::*;
@@ -47,7 +49,7 @@ pub static ALL: &[&Command] = &[
     &DEMO, &INIT,
 
     // Data in and out
-    &IMPORT, &EXPORT,
+    &IMPORT, &EXPORT, &PACKAGE,
 
     // Lists
     &TODAY, &FIND, &PARTICIPANTS, &SCHEDULE, &DUE,

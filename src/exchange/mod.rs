@@ -3,4 +3,5 @@
 pub mod export;
 pub mod import;
 mod names;
+pub mod package;
 pub mod print;

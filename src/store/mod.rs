@@ -4,6 +4,7 @@ mod chain;
 mod connection;
 mod derived;
 mod keys;
+pub mod plain;
 mod read;
 mod rows;
 mod write;
