@@ -116,6 +116,8 @@ fn finish(mut study: Study, report: Result<Report>, matches: &ArgMatches) -> Res
         study.note_saved(report.tables().map(|table| table.name.as_str()))?;
     }
     let printed = output::print(&report, matches);
+    study.finish_backup();
+    study.take_notices().iter().for_each(|notice| output::say(notice));
     // The process is about to end, and freeing a large study piece by piece only delays that.
     std::mem::forget((study, report));
     printed

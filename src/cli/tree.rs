@@ -20,6 +20,7 @@ const GROUPS: &[(&str, &str)] = &[
     ("allocation", "Record a mistake or a paper allocation"),
     ("analyze", "Analyse a study, or a CSV or Excel file"),
     ("appointment", "Book, settle, list and export appointments"),
+    ("backups", "List backups, and name the folder for their copies"),
     ("contact", "Log and list attempts to reach participants"),
     ("hold", "Pause and resume the search for someone in jail, hospital or treatment"),
     ("incentive", "Record and total incentives"),
@@ -28,6 +29,7 @@ const GROUPS: &[(&str, &str)] = &[
     ("protocol", "Show, check and amend the protocol"),
     ("query", "Raise and close questions about the data"),
     ("report", "Report on the study's progress"),
+    ("restored", "Review a study that was restored from a backup"),
     ("transfer", "Pool sites at a coordinating centre"),
     ("user", "Manage users and passphrases"),
 ];

@@ -3,6 +3,7 @@
 //! A command listed in [`ALL`] is on the command line, and in the terminal UI's palette with a dialog of its own.
 
 mod analyze;
+mod backups;
 mod choices;
 mod demo;
 mod exchange;
@@ -22,6 +23,7 @@ mod visits;
 use anyhow::Result;
 
 pub use analyze::{analyze, analyze_at, save_report};
+pub use backups::*;
 pub use choices::choices;
 pub use demo::*;
 pub use exchange::*;
@@ -74,6 +76,8 @@ pub static ALL: &[&Command] = &[
     // The protocol
 
     // Backups and transfers
+    &BACKUP, &BACKUPS_LIST, &BACKUPS_FOLDER, &RESTORE,
+    &RESTORED_STATUS, &RESTORED_USERS, &RESTORED_IDS, &RESTORED_ENROL, &RESTORED_REDRAW, &RESTORED_FINISH,
 
     // Users and the study
     &USER_ADD, &USER_LIST, &USER_REMOVE, &USER_ROLE, &USER_RESET, &PASSPHRASE, &RECOVERY_CODE, &RECOVER,

@@ -1,9 +1,11 @@
 //! The only SQL: keys, transactions, the audit chain and migrations. Nothing here knows who may do what.
 
+mod backup;
 mod chain;
 mod connection;
 mod derived;
 mod keys;
+mod parcel;
 pub mod plain;
 mod read;
 mod rows;
@@ -15,6 +17,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use rusqlite::{Connection, TransactionBehavior};
 
+pub use backup::Backup;
 pub use chain::{Head, History};
 pub use connection::TOO_NEW;
 pub use derived::Derived;

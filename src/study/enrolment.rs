@@ -40,6 +40,7 @@ pub(super) fn mistyped(id: &str) -> &'static str {
 
 impl Change<'_, '_> {
     fn issue_id(&mut self, site: &str) -> Result<CompactString> {
+        self.settings.require_reviewed()?;
         let last = self.writer.cache(&counter(site))?.and_then(|bytes| bytes.try_into().ok());
         let mut number = last.map_or(0, u32::from_le_bytes) + 1;
         while self.writer.key_of(&participant_id(site, number))?.is_some() {

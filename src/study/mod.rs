@@ -1,5 +1,6 @@
 //! Everything a signed-in user can do. This room checks the role, masks what it may not see, and commits.
 
+mod backups;
 mod case;
 mod change;
 mod details;
@@ -8,16 +9,19 @@ mod enrolment;
 mod facts;
 pub mod import;
 mod interviews;
+mod location;
 mod log;
 mod mask;
 mod queries;
 mod randomization;
+mod restore;
 mod role;
 mod roster;
 mod rules;
 mod search;
 mod session;
 mod settings;
+mod shelf;
 mod source;
 mod spelling;
 mod summary;
@@ -38,6 +42,7 @@ use anyhow::{Context, Result, ensure};
 use chrono::{DateTime, Local, NaiveDate, Utc};
 use rayon::prelude::*;
 
+pub use backups::KnownBackup;
 pub use case::{Allocation, AllocationOrigin, Case, Interview};
 pub use details::*;
 pub use duplicates::Likeness;
@@ -46,6 +51,7 @@ pub use interviews::{Draft, EditedMeanwhile, NeedsReason, Unfinished};
 pub use log::LogLine;
 pub use mask::identifies;
 pub use queries::Finding;
+pub use restore::{Restored, Slip};
 pub use role::{Permission, Role};
 pub use roster::{Filter, Roster, id_order};
 pub use session::NewStudy;
@@ -82,6 +88,7 @@ pub struct Study {
     /// The last audit entry that the fields above take in.
     seen: EntryId,
     notices: Vec<String>,
+    daily: backups::Daily,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -260,6 +267,7 @@ impl Study {
     /// Takes in what anyone has committed since the last call. True if there was anything.
     pub fn refresh(&mut self) -> Result<bool> {
         self.store.follow_keys()?;
+        self.tend_daily_backup();
         let head = self.head()?.entry;
         let in_force = rules::in_force(&self.versions, self.today())?.number;
         if head == self.seen && in_force == self.rules.version {
@@ -297,6 +305,7 @@ impl Study {
             roster: OnceCell::new(),
             seen: self.seen,
             notices: Vec::new(),
+            daily: Default::default(),
         })
     }
 

@@ -14,7 +14,7 @@ fn scheme(protocol: &Protocol) -> Result<&Scheme> {
     protocol.scheme.as_ref().context("This study does not randomize yet. Amend its protocol to add arms.")
 }
 
-fn allocator(reader: &Reader, rules: &Rules, seed: &[u8; 32]) -> Result<Allocator> {
+pub(super) fn allocator(reader: &Reader, rules: &Rules, seed: &[u8; 32]) -> Result<Allocator> {
     let stored = reader.tallies(&rules.scheme_identity)?.into_iter();
     let tallies =
         stored.map(|row| Ok(Tally { levels: serde_json::from_str(&row.levels)?, arm: row.arm, n: row.n }));
@@ -79,6 +79,7 @@ impl Case {
 
 impl Change<'_, '_> {
     pub fn allocator(&self) -> Result<Allocator> {
+        self.settings.require_reviewed()?;
         allocator(self.writer, self.rules, self.settings.seed()?)
     }
 }

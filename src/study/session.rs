@@ -7,8 +7,10 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 
+use super::backups::Daily;
 use super::change::{SIGN_IN, begin_summaries};
 use super::settings::{Founding, User};
+use super::shelf::{Occasion, Shelf};
 use super::users::{RECOVERY, check_name, check_passphrase, new_recovery_code, recovery_holder};
 use super::{Clock, Mask, Permission, Purpose, Role, Rules, Settings, Study, Version, rules};
 use crate::files;
@@ -72,7 +74,7 @@ impl Study {
             "{} already exists, and is never overwritten. Choose another name.",
             folder.display()
         );
-        Ok(())
+        super::location::require_local(folder)
     }
 
     /// Lets `fill` build a study beside `folder`, and gives it that name only once it is whole.
@@ -133,7 +135,7 @@ impl Study {
             )?;
             Ok(store)
         })?;
-        Self::on(store, new.clock)
+        Ok(Self { daily: Daily::from_tomorrow(new.clock.today()), ..Self::on(store, new.clock)? })
     }
 
     pub fn sign_in(folder: &Path, user: &str, passphrase: &str) -> Result<Self> {
@@ -146,6 +148,7 @@ impl Study {
         if let Err(error) = study.finish_key_change().and_then(|()| study.note(SIGN_IN, None, "")) {
             study.notices.push(format!("The sign-in could not be logged. {error:#}"));
         }
+        study.start_daily_backup();
         Ok(study)
     }
 
@@ -182,6 +185,8 @@ impl Study {
     /// The study in an unlocked store, as the user who unlocked it.
     pub(super) fn on(mut store: Store, clock: Clock) -> Result<Self> {
         if store.needs_migration()? {
+            let backup = Shelf::open(&store, clock).and_then(|shelf| shelf.add(Occasion::Upgrade));
+            backup.context("The study must be backed up before this version of caseload can open it")?;
             store.migrate()?;
         }
         let (facts, protocols) =
@@ -190,8 +195,9 @@ impl Study {
         let versions = protocols.iter().map(Version::parse).collect::<Result<Vec<_>>>()?;
         let rules = Arc::new(Rules::new(rules::in_force(&versions, clock.today())?)?);
         let mask = Arc::new(Mask::new(settings.holding(&store.holder())?, &rules.protocol));
-        let (roster, notices) = (OnceCell::new(), Vec::new());
-        let mut study = Self { store, clock, settings, versions, rules, mask, roster, seen: 0, notices };
+        let (roster, notices, daily) = (OnceCell::new(), Vec::new(), Daily::default());
+        let mut study =
+            Self { store, clock, settings, versions, rules, mask, roster, seen: 0, notices, daily };
         study.refresh()?;
         Ok(study)
     }

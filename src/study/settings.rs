@@ -1,11 +1,13 @@
 //! What is stored about the study itself.
 
+use std::path::PathBuf;
+
 use anyhow::{Context, Result};
 use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 
-use super::Role;
 use super::facts::facts;
+use super::{Restored, Role};
 use crate::store::Holder;
 
 facts! {
@@ -15,6 +17,9 @@ facts! {
         pub recovery: Option<Holder>,
         /// Since when the data have been locked for final analysis.
         pub locked: Option<NaiveDate>,
+        /// Off this machine.
+        pub backup_folder: Option<PathBuf>,
+        pub restored: Option<Restored>,
     }
 }
 

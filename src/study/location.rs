@@ -1,0 +1,146 @@
+//! Recognises the folders in which SQLite gets corrupted: those on a network, and those that a program syncs.
+
+use std::path::{Component, Path, PathBuf, Prefix};
+
+use anyhow::{Result, bail};
+
+/// A folder's name, or how it starts before a space or a dash, and the service that it belongs to.
+const SYNCED_NAMES: &[(&str, &str)] = &[
+    ("onedrive", "OneDrive"),
+    ("dropbox", "Dropbox"),
+    ("google drive", "Google Drive"),
+    ("googledrive", "Google Drive"),
+    ("my drive", "Google Drive"),
+    ("shared drives", "Google Drive"),
+    ("icloud drive", "iCloud"),
+    ("iclouddrive", "iCloud"),
+    ("mobile documents", "iCloud"),
+    ("box sync", "Box"),
+    ("nextcloud", "Nextcloud"),
+    ("owncloud", "ownCloud"),
+    ("cloudstorage", "a cloud service"),
+];
+/// What a service keeps at the top of its folder, whatever that is called.
+const SYNCED_MARKERS: &[(&str, &str)] = &[
+    (".dropbox.cache", "Dropbox"),
+    (".tmp.drivedownload", "Google Drive"),
+    (".stfolder", "Syncthing"),
+    (".nextcloudsync.log", "Nextcloud"),
+];
+const NETWORK_SYSTEMS: &[&str] = &[
+    "nfs",
+    "nfs4",
+    "cifs",
+    "smb3",
+    "smbfs",
+    "afpfs",
+    "afs",
+    "ceph",
+    "davfs",
+    "webdav",
+    "fuse.glusterfs",
+    "fuse.gvfsd-fuse",
+    "fuse.rclone",
+    "fuse.s3fs",
+    "fuse.sshfs",
+];
+
+/// The path with its links followed, as far as it exists. On Windows, a mapped drive becomes its server's path.
+pub fn resolved(path: &Path) -> Result<PathBuf> {
+    let path = std::path::absolute(path)?;
+    let real = |part: &Path| Some(part.canonicalize().ok()?.join(path.strip_prefix(part).ok()?));
+    Ok(path.ancestors().find_map(real).unwrap_or_else(|| path.clone()))
+}
+
+pub fn require_local(folder: &Path) -> Result<()> {
+    const ADVICE: &str = "where a study's database gets corrupted. Choose a folder on this computer that is not \
+                          synced. Backups are safe to keep there.";
+    let path = resolved(folder)?;
+    if let Some(service) = syncing_service(&path) {
+        bail!("{} is in a folder synced by {service}, {ADVICE}", folder.display());
+    }
+    if is_windows_share(&path) || is_network_mount(&path, &mount_table()) {
+        bail!("{} is on a network drive, {ADVICE}", folder.display());
+    }
+    Ok(())
+}
+
+fn syncing_service(path: &Path) -> Option<&'static str> {
+    path.ancestors().skip(1).find_map(|folder| {
+        let name = folder.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+        let is_named = |start: &str| {
+            name.strip_prefix(start).is_some_and(|rest| rest.is_empty() || rest.starts_with([' ', '-']))
+        };
+        let named = SYNCED_NAMES.iter().find(|(start, _)| is_named(start));
+        let marked = || SYNCED_MARKERS.iter().find(|(marker, _)| folder.join(marker).exists());
+        named.or_else(marked).map(|(_, service)| *service)
+    })
+}
+
+fn is_windows_share(path: &Path) -> bool {
+    matches!(
+        path.components().next(),
+        Some(Component::Prefix(prefix)) if matches!(prefix.kind(), Prefix::UNC(..) | Prefix::VerbatimUNC(..))
+    )
+}
+
+/// Empty where the system has none to show.
+fn mount_table() -> String {
+    let table = match cfg!(target_os = "macos") {
+        true => std::process::Command::new("/sbin/mount").output().map(|output| output.stdout),
+        false => std::fs::read("/proc/self/mounts"),
+    };
+    String::from_utf8_lossy(&table.unwrap_or_default()).into()
+}
+
+/// Linux has `SOURCE PLACE SYSTEM …` on each line, and macOS `SOURCE on PLACE (SYSTEM, …)`.
+fn is_network_mount(path: &Path, table: &str) -> bool {
+    let mounts = table.lines().filter_map(|line| {
+        match line.split_once(" on ").and_then(|(_, rest)| rest.rsplit_once(" (")) {
+            Some((place, options)) => Some((place.to_owned(), options.split([',', ')']).next()?)),
+            None => {
+                let mut words = line.split(' ').skip(1);
+                Some((words.next()?.replace("\\040", " "), words.next()?))
+            }
+        }
+    });
+    let innermost = mounts.filter(|(place, _)| path.starts_with(place)).max_by_key(|(place, _)| place.len());
+    innermost.is_some_and(|(_, system)| NETWORK_SYSTEMS.contains(&system))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_synced_folder_is_known_by_its_name_or_its_marker() {
+        let home = tempfile::tempdir().unwrap();
+        std::fs::create_dir_all(home.path().join("Team/.dropbox.cache")).unwrap();
+        for (folder, service) in [
+            ("OneDrive - County Health/Documents/trial", Some("OneDrive")),
+            ("Library/CloudStorage/GoogleDrive-ana/trial", Some("Google Drive")),
+            ("Team/studies/trial", Some("Dropbox")),
+            ("dropboxes/trial", None),
+            ("studies/dropbox-pilot", None),
+        ] {
+            assert_eq!(syncing_service(&home.path().join(folder)), service, "{folder}");
+            assert_eq!(require_local(&home.path().join(folder)).is_err(), service.is_some());
+        }
+    }
+
+    #[test]
+    fn the_innermost_mount_decides() {
+        let table = "/dev/sda1 / ext4 rw 0 0\nfiles:/x /mnt/the\\040office nfs4 rw 0 0\n\
+                     /dev/sdb1 /mnt/the\\040office/disk ext4 rw 0 0\n\
+                     //ana@files/x on /Volumes/Shared Files (smbfs, nodev, mounted by ana)";
+        for (path, expected) in [
+            ("/home/ana/trial", false),
+            ("/mnt/the office/trial", true),
+            ("/mnt/the office/disk/trial", false),
+            ("/mnt/the offices/trial", false),
+            ("/Volumes/Shared Files/trial", true),
+        ] {
+            assert_eq!(is_network_mount(Path::new(path), table), expected, "{path}");
+        }
+    }
+}
