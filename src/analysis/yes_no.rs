@@ -3,12 +3,12 @@
 use anyhow::{Result, anyhow};
 
 use crate::params::{Args, Kind, Param, Pick};
-use crate::table::{DataTable, Values, Want, yes_or_no};
+use crate::table::{DataTable, Values, Want, parse_number, yes_or_no};
 use crate::text::{quoted, suggestion};
 
 pub const OUTCOME: Param = Param::new("outcome", Kind::Pick(Pick::Column), "Outcome, yes or no").required();
 pub const OUTCOME_IS: Param =
-    Param::new("outcome-is", Kind::Text, "The value that counts as the outcome, if not 1, yes or positive");
+    Param::new("outcome-is", Kind::Text, "The value that counts as the outcome, or 1+ for 1 or more");
 
 /// The column that an option names, and the value that its `-is` option counts as yes.
 #[derive(Clone, Copy)]
@@ -23,8 +23,13 @@ impl<'a> YesNo<'a> {
         Ok(Self { column: args.need(option, Args::text)?, option, yes: args.text(&format!("{option}-is")) })
     }
 
+    /// "1+" asks for a number of 1 or more.
+    fn least(self) -> Option<f64> {
+        parse_number(self.yes?.strip_suffix('+')?, None).ok()
+    }
+
     pub fn wanted(self) -> (&'a str, Want) {
-        (self.column, if self.yes.is_some() { Want::Levels } else { Want::Either })
+        (self.column, if self.yes.is_some() && self.least().is_none() { Want::Levels } else { Want::Either })
     }
 
     /// As a sentence names it.
@@ -48,12 +53,15 @@ impl<'a> YesNo<'a> {
         let unclear = |row: usize, value: &str| {
             anyhow!(
                 "Column {column} must hold 0 or 1, no or yes, or negative or positive, and {} has {}. \
-                 Mend it, or name the value that counts as yes with --{option}-is.",
+                 Mend it, or name the value that counts as yes with --{option}-is (1+ for 1 or more).",
                 data.place(row),
                 quoted(value)
             )
         };
         let rows = 0..data.row_count();
+        if let (Some(least), Ok(numbers)) = (self.least(), data.numbers(self.column)) {
+            return Ok(numbers.iter().map(|value| (!value.is_nan()).then_some(*value >= least)).collect());
+        }
         if let Some(yes) = self.yes {
             let levels = data.levels(self.column)?;
             let code = levels.names.iter().position(|name| name.to_lowercase() == yes.to_lowercase());

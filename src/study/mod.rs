@@ -3,6 +3,7 @@
 mod backups;
 mod case;
 mod change;
+mod derived;
 mod details;
 mod duplicates;
 mod enrolment;

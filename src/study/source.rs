@@ -6,6 +6,7 @@ use anyhow::{Context, Result, bail};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
+use super::derived::{Derived, Deriver};
 use super::{Permission, Study, Summary};
 use crate::protocol::{Answer, Answers, Field, FieldKind, Protocol, UNCLASSIFIED, VisitId};
 use crate::table::{Column, DataTable, Levels, Places, Source, Values, Want};
@@ -27,6 +28,7 @@ enum Origin<'a> {
     Stratum,
     /// With a choice, whether that checkbox is ticked.
     Answer(VisitId, &'a Field, Option<usize>),
+    Derived(Derived<'a>),
 }
 
 impl Study {
@@ -98,6 +100,12 @@ impl<'a> StudySource<'a> {
                 }
             }
         }
+        for (name, derived) in Deriver::new(self.study).columns() {
+            // A field of the same name comes first.
+            if protocol.dictionary.find(&name).is_none() {
+                columns.push((name, Origin::Derived(derived)));
+            }
+        }
         columns
     }
 
@@ -160,6 +168,29 @@ impl<'a> StudySource<'a> {
         Ok(answers)
     }
 
+    /// For each person, their number in each of `columns`.
+    fn derive(&self, columns: &[Derived]) -> Result<Vec<Vec<f64>>> {
+        if columns.is_empty() {
+            return Ok(Vec::new());
+        }
+        let deriver = Deriver::new(self.study);
+        let (inputs, row, visits) =
+            (deriver.inputs(columns), deriver.row(columns), self.protocol().visit_count());
+        self.gave_arms.set(self.gave_arms() || inputs.iter().any(|(_, field)| field.unblinding));
+        let given = self.answers(&inputs)?;
+        let people = self.people.par_iter().enumerate();
+        let rows = people.map_init(
+            || vec![Answers::new(); visits],
+            |answers, (index, person)| {
+                for ((visit, field), answer) in inputs.iter().zip(&given[index * inputs.len()..]) {
+                    answers[visit.index()][field.id] = answer.clone();
+                }
+                row(person, answers)
+            },
+        );
+        Ok(rows.collect())
+    }
+
     fn levels<'k>(
         &self,
         known: impl IntoIterator<Item = &'k str>,
@@ -185,6 +216,11 @@ impl Source for StudySource<'_> {
         });
         let fields: Vec<_> = fields.collect();
         let (answers, mut next) = (self.answers(&fields)?, 0..);
+        let derived = origins.iter().filter_map(|origin| match *origin {
+            Origin::Derived(derived) => Some(derived),
+            _ => None,
+        });
+        let (derived, mut next_derived) = (self.derive(&derived.collect::<Vec<_>>())?, 0..);
         let mut columns = Vec::new();
         for (&(name, want), origin) in wanted.iter().zip(origins) {
             let values = match origin {
@@ -207,6 +243,10 @@ impl Source for StudySource<'_> {
                     let column = answers.iter().skip(next.next().unwrap_or(0)).step_by(fields.len());
                     values(field, choice, want, column)
                 }
+                Origin::Derived(_) => {
+                    let place = next_derived.next().unwrap_or(0);
+                    numbers_as(want, derived.iter().map(|row| row[place]).collect())
+                }
             };
             if want == Want::Numbers && matches!(values, Values::Levels(_)) {
                 bail!("Column {} holds text, and numbers are needed.", quoted(name));
@@ -218,6 +258,19 @@ impl Source for StudySource<'_> {
             places: Places::Ids(self.people.iter().map(|person| person.id.clone()).collect()),
         })
     }
+}
+
+fn numbers_as(want: Want, numbers: Vec<f64>) -> Values {
+    if want != Want::Levels {
+        return Values::Numbers(numbers);
+    }
+    let mut known: Vec<f64> = numbers.iter().copied().filter(|number| !number.is_nan()).collect();
+    known.sort_unstable_by(f64::total_cmp);
+    known.dedup();
+    let code =
+        |number: &f64| (!number.is_nan()).then(|| known.partition_point(|other| other < number) as u32);
+    let codes = numbers.iter().map(code).collect();
+    Values::Levels(Levels { names: known.iter().map(|number| number.to_string().into()).collect(), codes })
 }
 
 /// A skip counts as 0, and any other missing answer is missing.

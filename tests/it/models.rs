@@ -89,6 +89,14 @@ fn yes_and_no_may_be_spelled_in_words() {
 }
 
 #[test]
+fn a_count_can_be_read_as_yes_or_no() {
+    let csv = people("y,a,days", |i, y, a, b| format!("{y},{a},{}", b * i));
+    let (tables, _) =
+        analyze(&csv, "odds people.csv --outcome y --exposure days --exposure-is 1+ --adjust a");
+    assert_near(&tables["odds"][0]["odds_ratio"], 1.274396349341_f64.exp());
+}
+
+#[test]
 fn what_cannot_be_estimated_is_explained() {
     let csv = people("y,copy,none,b", |_, y, _, b| format!("{y},{y},0,{b}"));
     for (command, table, column, expected) in [

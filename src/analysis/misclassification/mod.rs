@@ -41,11 +41,7 @@ pub static MISCLASSIFICATION: Analysis = Analysis {
         Param::new("latent", Kind::Flag, "Allow for an unmeasured confounder"),
         OUTCOME_IS,
         odds::EXPOSURE_IS,
-        Param::new(
-            "validation-is",
-            Kind::Text,
-            "The test's value that means exposed, if not 1, yes or positive",
-        ),
+        Param::new("validation-is", Kind::Text, "The test's value that means exposed"),
         Param::new("ess", Kind::Integer, "Effective draws to reach").default("1000"),
         Param::new("seed", Kind::Integer, "Seed of the simulation").default("1"),
     ],

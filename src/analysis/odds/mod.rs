@@ -18,7 +18,7 @@ use crate::stats::heterogeneity::Heterogeneity;
 
 pub(super) const EXPOSURE: Param = Param::new("exposure", Kind::Pick(Pick::Column), "Exposure").required();
 pub(super) const EXPOSURE_IS: Param =
-    Param::new("exposure-is", Kind::Text, "The value that counts as exposed, if not 1, yes or positive");
+    Param::new("exposure-is", Kind::Text, "The value that counts as exposed, or 1+ for 1 or more");
 pub(super) const ADJUST: Param = Param::new("adjust", Kind::Picks(Pick::Column), "Columns to adjust for");
 pub(super) const BY: Param = Param::new("by", Kind::Pick(Pick::Column), "Strata");
 

@@ -62,7 +62,10 @@ pub fn add_cutoffs(report: &mut Report, roc: &Roc) {
         report
             .table(table("some_cutoffs").with_rows(spaced(roc, 10).into_iter().map(row)))
             .table(all.data_only());
-        report.note(format!("All {} cut-offs are in the table cutoffs of a saved report.", roc.levels.len()));
+        report.note(format!(
+            "All {} cut-offs are in the table cutoffs, when the result is saved for Excel or as JSON.",
+            roc.levels.len()
+        ));
     }
     let youden = |above: &Level| rates(above).iter().sum::<f64>() - 1.0;
     let best =
