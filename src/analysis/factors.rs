@@ -1,7 +1,6 @@
 //! Which few dimensions lie behind many measures?
 
 use anyhow::{Error, Result, anyhow, ensure};
-use rayon::prelude::*;
 
 use super::sample::{COLUMNS, Sample, heat_map, list_of, singular};
 use super::{Analysis, Input, Needs};
@@ -66,11 +65,17 @@ impl Factoring {
             Some(asked) => asked as usize..=asked as usize,
             None => 1..=above_one(&eigenvalues).clamp(1, MOST_TRIED.min(most)),
         };
-        let tried: Vec<_> =
-            counts.into_par_iter().map(|count| (count, Factors::extract(&correlation, count, job))).collect();
+        let mut tried = Vec::new();
+        for count in counts.rev() {
+            let found = Factors::extract(&correlation, count, job);
+            let is_enough = found.as_ref().is_ok_and(meets_criteria);
+            tried.insert(0, (count, found));
+            if is_enough {
+                break;
+            }
+        }
         job.check()?;
-        let best = tried.iter().rposition(|(_, found)| found.as_ref().is_ok_and(meets_criteria));
-        let chosen = best.or_else(|| tried.iter().position(|(_, found)| found.is_ok())).unwrap_or(0);
+        let chosen = tried.iter().position(|(_, found)| found.is_ok()).unwrap_or(0);
         Ok(Self { names: names.to_vec(), eigenvalues, tried, chosen, asked: asked.is_some() })
     }
 

@@ -162,3 +162,109 @@ fn the_chain_recovers_planted_groups_down_to_three_in_a_thousand() {
     let kind = |site| &find(&found, "case_mix", &[("site", site)])["kind"];
     assert!(kind("A") == kind("B") && kind("A") != kind("F"));
 }
+
+/// A cohort's baselines in the import layout: these of its columns, then the same further cells for everyone.
+fn interviews(people: &str, keep: impl Fn(&str) -> bool, more: [&str; 2]) -> String {
+    let names: Vec<&str> = people.lines().next().unwrap().split(',').collect();
+    let line = |(number, line): (usize, &str)| {
+        let cells = line.split(',').zip(&names).filter(|(_, name)| **name == "id" || keep(name));
+        format!("{},{}\n", cells.map(|(cell, _)| cell).collect::<Vec<_>>().join(","), more[number.min(1)])
+    };
+    people.lines().enumerate().map(line).collect()
+}
+
+const SECOND_STUDY: &str = r#"
+    name = "Second"
+    dictionary = "dictionary.csv"
+    sites = ["A"]
+    classifier = "groups.toml"
+    arms = [{ name = "usual" }, { name = "new" }]
+    visits = [{ name = "baseline", forms = ["short"] }]
+    randomization = { block_sizes = [2], strata = ["risk_group"] }
+"#;
+
+#[test]
+fn one_studys_groups_classify_and_stratify_a_second_study() {
+    let folder = tempfile::tempdir().unwrap();
+    let (folder, first, second) =
+        (folder.path(), caseload::demo::cohort(1000, 2), caseload::demo::cohort(200, 3));
+    let write = |name: &str, text: &str| std::fs::write(folder.join(name), text).unwrap();
+    let is_answer = |name: &str| !name.contains('.') && !["planted", "site"].contains(&name);
+    let screening =
+        ["visit,date,site,age,in_treatment,uses_drugs,tracks,willing", "baseline,2024-03-15,DUR,30,0,1,1,1"];
+    write("first.csv", &interviews(&first, is_answer, screening));
+    tables(folder, "init first --protocol outreach-full");
+    tables(folder, "import first first.csv");
+    let names = "PCU,PNU,HFNU,CSR,PDSR,HRNU,HPRT1,HPRT2";
+    let built = tables(folder, &format!("analyze typology first --save groups.toml --names {names}"));
+    assert_eq!(
+        run(folder, "analyze typology first --save groups.toml").status.code(),
+        Some(1),
+        "it never overwrites"
+    );
+
+    // The second study asks the short form alone.
+    let items: Vec<&str> =
+        rows(&built, "short_form").iter().map(|row| row["item"].as_str().unwrap()).collect();
+    let fields = items.iter().map(|item| format!("{item},short,text,{item},number\n"));
+    let header = "field_name,form_name,field_type,field_label,text_validation_type_or_show_slider_number";
+    write("dictionary.csv", &format!("{header}\nid,short,text,ID,\n{}", fields.collect::<String>()));
+    write("study.toml", SECOND_STUDY);
+    write(
+        "second.csv",
+        &interviews(&second, |name| items.contains(&name), ["visit,date,site", "baseline,2025-01-10,A"]),
+    );
+    tables(folder, "init second --protocol study.toml");
+    tables(folder, "import second second.csv");
+    let allocated = tables(folder, "randomize second --all --yes");
+
+    let planted: HashMap<&str, &str> =
+        second.lines().filter_map(|line| line.split(',').next().zip(line.split(',').nth(1))).collect();
+    let (mut agreed, mut leads) = (0, HashMap::new());
+    for row in rows(&allocated, "allocations") {
+        agreed += usize::from(row["stratum"] == planted[row["id"].as_str().unwrap()]);
+        *leads.entry(row["stratum"].to_string()).or_insert(0) += if row["arm"] == "new" { 1_i32 } else { -1 };
+    }
+    assert!(agreed >= 180, "{agreed} of 200 were randomized in their planted group");
+    assert!(leads.len() >= 7 && leads.values().all(|lead| lead.abs() <= 1), "{leads:?}");
+}
+
+/// R, on the table of `trial`: `lm(post ~ pre + factor(g) + factor(s) + arm)` for minimization, and with
+/// `factor(g) * factor(s)` for blocks.
+#[test]
+fn a_study_is_compared_on_its_own_strata_and_the_request_is_logged() {
+    let folder = trial();
+    let write = |name: &str, text: &str| std::fs::write(folder.path().join(name), text).unwrap();
+    let people = std::fs::read_to_string(folder.path().join("people.csv")).unwrap();
+    let visits = people.lines().enumerate().skip(1).map(|(id, line)| {
+        let [arm, g, s, pre, post, ..] = line.split(',').collect::<Vec<_>>()[..] else { panic!("{line}") };
+        format!("{id},baseline,2024-01-10,{g},{arm},{s},{pre}\n{id},m6,2024-07-10,{g},{arm},{s},{post}\n")
+    });
+    write("visits.csv", &format!("id,visit,date,site,arm,s,score\n{}", visits.collect::<String>()));
+    let header = "field_name,form_name,field_type,field_label,select_choices_or_calculations,text_validation_type_or_show_slider_number";
+    write(
+        "dictionary.csv",
+        &format!(
+            "{header}\nid,f,text,ID,,\ns,f,radio,S,\"0, a | 1, b | 2, c | 3, d\",\nscore,f,text,Score,,number\n"
+        ),
+    );
+    for (method, expected) in [("minimization", -2.076389248), ("blocks", -2.082985312)] {
+        let protocol = r#"
+            name = "Trial"
+            dictionary = "dictionary.csv"
+            sites = ["g0", "g1"]
+            outcomes = ["score"]
+            arms = [{ name = "usual" }, { name = "brief" }, { name = "long" }]
+            visits = [{ name = "baseline", forms = ["f"] }, { name = "m6", due = "6 months", early = "2 weeks", late = "2 weeks", forms = ["f"] }]
+        "#;
+        write(
+            "study.toml",
+            &format!("{protocol}\nrandomization = {{ method = '{method}', strata = ['site', 's'] }}"),
+        );
+        tables(folder.path(), &format!("init {method} --protocol study.toml"));
+        tables(folder.path(), &format!("import {method} visits.csv"));
+        let found = tables(folder.path(), &format!("analyze compare {method}"));
+        assert_near(find(&found, "contrasts", &[("arm", "brief")]), &[("difference", expected)]);
+        assert!(tables(folder.path(), &format!("log {method}")).to_string().contains("see outcomes by arm"));
+    }
+}

@@ -29,7 +29,7 @@ pub static COMPARE: Analysis = Analysis {
     params: &[
         Param::new("pre", Kind::Picks(Pick::Column), "Outcomes at baseline"),
         Param::new("post", Kind::Picks(Pick::Column), "The same outcomes at follow-up"),
-        Param::new("visit", Kind::Pick(Pick::Visit), "A study's follow-up, if not its first"),
+        effects::VISIT,
         Param::new("arm", Kind::Pick(Pick::Column), "The column of arms"),
         Param::new("reference", Kind::Pick(Pick::Arm), "The arm that the others are compared with"),
         Param::new("by", Kind::Pick(Pick::Column), "Groups"),

@@ -1,7 +1,7 @@
 //! The report on how the groups were built, in the order of the paper's sections 3.4 to 3.6.
 
 use super::Typology;
-use super::model::Space;
+use super::model::{Space, WORTH_FACTORING};
 use super::scales::Scale;
 use crate::analysis::discriminant::report_agreement;
 use crate::analysis::reliability::{ENOUGH_ALPHA, ENOUGH_CORRELATION};
@@ -186,8 +186,11 @@ impl Typology<'_> {
             report.warning(problem.to_string());
         }
         if model.space == Space::Indices {
-            let why =
-                if self.plan.space == Space::Indices { "" } else { "No two factors meet the criteria. " };
+            let why = match model.factoring {
+                _ if self.plan.space == Space::Indices => String::new(),
+                Some(_) => "No two factors meet the criteria. ".into(),
+                None => format!("Fewer than {WORTH_FACTORING} indices are factored only with --factors. "),
+            };
             report.note(format!("{why}People are clustered on the indices themselves."));
         } else {
             let rows =

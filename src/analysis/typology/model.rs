@@ -13,6 +13,9 @@ use crate::params::UsageError;
 use crate::stats::assignment::Assigner;
 use crate::stats::matrix::{Cholesky, covariance};
 
+/// Factors tame many indices that overlap. From fewer than this, they would mostly throw information away.
+pub const WORTH_FACTORING: usize = 10;
+
 /// What the people are clustered on.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Space {
@@ -71,7 +74,7 @@ impl Model {
         let (mut factoring, mut dimensions) = (None, Vec::new());
         if let Space::Factors(asked) = space {
             space = Space::Indices;
-            if kept.len() >= 3 || asked.is_some() {
+            if kept.len() >= WORTH_FACTORING || asked.is_some() {
                 let (kept_names, kept_scores): (Vec<_>, Vec<_>) =
                     kept.iter().map(|&i| (names[i].clone(), index_scores[i].clone())).unzip();
                 let found = factoring.insert(Factoring::new(&kept_names, &kept_scores, asked, job)?);
