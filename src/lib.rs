@@ -3,6 +3,7 @@
 //! Imports point down this list, never up. `docs/code.md` says what each part must not know.
 
 pub mod cli;
+pub mod tui;
 
 pub mod commands;
 

@@ -4,6 +4,7 @@ mod ask;
 mod grammar;
 mod output;
 mod progress;
+mod screens;
 mod tree;
 
 use std::path::Path;
@@ -38,6 +39,9 @@ fn run(mut matches: &ArgMatches) -> Result<()> {
         matches = inner;
     }
     output::check(matches)?;
+    if words == ["demo"] && !matches.get_flag("no-open") && screens::is_possible() {
+        return screens::demo(matches);
+    }
     let name = words.join(" ");
     if let Some(command) = commands::ALL.iter().find(|command| command.name == name) {
         return run_command(command, matches);
@@ -48,7 +52,8 @@ fn run(mut matches: &ArgMatches) -> Result<()> {
     match words[..] {
         ["completions"] => tree::print_completions(matches),
         ["manual"] => tree::print_manual(),
-        _ => anyhow::bail!("Run caseload --help."),
+        ["open"] => screens::open(tree::folder(matches, "study"), matches),
+        _ => screens::start(matches),
     }
 }
 

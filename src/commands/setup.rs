@@ -63,7 +63,7 @@ pub static CLOCK: Command = Command::on_study(
 )
 .taking(&[REASON], "--reason 'The year had been set wrong'");
 
-pub(super) fn read_file(path: &Path) -> Result<Vec<u8>> {
+pub fn read_file(path: &Path) -> Result<Vec<u8>> {
     let failed = || format!("Could not read {}", path.display());
     let size = fs::metadata(path).with_context(failed)?.len();
     ensure!(size <= LARGEST_FILE, "{} is larger than the limit of 64 MB.", path.display());

@@ -48,7 +48,7 @@ impl<'a> NewStudy<'a> {
         }
     }
 
-    fn checked_site(&self, protocol: &Protocol) -> Result<Option<String>> {
+    pub fn checked_site(&self, protocol: &Protocol) -> Result<Option<String>> {
         let Some(site) = self.site else { return Ok(None) };
         let unknown =
             || format!("The protocol has no site {}. {}", quoted(site), suggestion(site, &protocol.sites));

@@ -1,0 +1,66 @@
+//! Screen 5: the study's effect sizes, and the way to every other analysis.
+
+use anyhow::Result;
+
+use super::power::Calculator;
+use crate::analysis::{self, Analysis, Needs, effects};
+use crate::protocol::Visit;
+use crate::study::Study;
+use crate::table::Sheet;
+use crate::tui::keys::bind;
+use crate::tui::live::{Live, Offer};
+use crate::tui::popups::{Browse, Menu};
+use crate::tui::tabs::Tabs;
+use crate::tui::widgets::{Choice, Seeking};
+use crate::tui::{Context, Outcome, Request};
+
+pub fn screen() -> Tabs {
+    let effects = Live::new(Request::analysis(&effects::EFFECTS))
+        .offering(bind('p', "Power calculator", Offer::Open(power)).hint("power"))
+        .offering(bind('a', "Another analysis of this study", Offer::Open(of_study)).hint("analyses"))
+        .offering(bind('v', "Show the next follow-up visit", Offer::Cycle("visit", visits)).hint("visit"))
+        .offering(bind('f', "Analyse a CSV or Excel file", Offer::Open(of_file)));
+    Tabs::default().with("Effect sizes", effects)
+}
+
+/// Those that measure an outcome again.
+fn visits(study: &Study) -> Vec<String> {
+    let protocol = study.protocol();
+    let measures =
+        |visit: &&Visit| protocol.outcomes.iter().any(|outcome| protocol.asks(visit.id, outcome.field));
+    let later = protocol.visits().skip(1).filter(|visit| !visit.unblinding);
+    later.filter(measures).map(|visit| visit.name.clone()).collect()
+}
+
+fn power(cx: &mut Context) -> Result<Outcome> {
+    Calculator::new(cx).map(Outcome::push)
+}
+
+fn choices(analyses: &[&Analysis]) -> Vec<Choice> {
+    analyses.iter().map(|analysis| Choice::new(analysis.name, analysis.title)).collect()
+}
+
+fn of_study(_: &mut Context) -> Result<Outcome> {
+    let mut choices = choices(analysis::ALL);
+    choices.push(Choice::new("a file…", "Analyse a CSV or Excel file in place of the study"));
+    Ok(Outcome::push(Menu::new("Analyses", choices, |index, cx| match analysis::ALL.get(index) {
+        Some(chosen) if chosen.name == analysis::power::POWER.name => power(cx),
+        Some(chosen) => Ok(Request::analysis(chosen).into()),
+        None => of_file(cx),
+    })))
+}
+
+fn of_file(_: &mut Context) -> Result<Outcome> {
+    Ok(Outcome::push(Browse::new("A CSV or Excel file, with a row a person", Seeking::File, |path, cx| {
+        let file = path.clone();
+        let header = move |_: &_| Ok(Sheet::open(&file)?.header().iter().map(ToString::to_string).collect());
+        Ok(Outcome::after(cx.wait_apart("Reading the file", header), move |columns: Vec<String>| {
+            let fitting =
+                analysis::ALL.iter().copied().filter(|analysis| analysis.needs == Needs::StudyOrFile);
+            let fitting: Vec<_> = fitting.collect();
+            Outcome::push(Menu::new("Analyses of the file", choices(&fitting), move |index, _| {
+                Ok(Request::analysis_of_file(fitting[index], path.clone(), columns.clone()).into())
+            }))
+        }))
+    })))
+}

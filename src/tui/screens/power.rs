@@ -1,0 +1,200 @@
+//! The power calculator, whose curve moves as one types.
+
+use anyhow::Result;
+use ratatui::Frame;
+use ratatui::layout::{Constraint, Layout, Margin, Rect};
+use ratatui::widgets::Paragraph;
+
+use crate::analysis::Input as Question;
+use crate::analysis::power::POWER;
+use crate::commands;
+use crate::params::{Args, Kind, Param, Pick};
+use crate::report::{Block, Report, Style, text};
+use crate::tui::form::{Edit, Form};
+use crate::tui::keys::{Binding, Input, Key, bind};
+use crate::tui::page::ReportPage;
+use crate::tui::widgets::{draw_lines, panel, wrap};
+use crate::tui::{Context, Outcome, Task, View, theme};
+
+/// Those of [`POWER`], with labels short enough to leave room for the curve.
+const INPUTS: &[Param] = &[
+    Param::new("effect", Kind::Number, "Effect, in SDs"),
+    Param::new("n", Kind::Integer, "People per arm"),
+    Param::new("power", Kind::Number, "Power"),
+    Param::new("attrition", Kind::Number, "Share lost"),
+    Param::new("outcome", Kind::Pick(Pick::Column), "Outcome"),
+    Param::new("r2", Kind::Number, "R² of strata"),
+    Param::new("strata", Kind::Integer, "Strata"),
+    Param::new("ratio", Kind::Number, "Ratio of arms"),
+    Param::new("alpha", Kind::Number, "Alpha").default("0.05"),
+    Param::new("design", Kind::OneOf(&["two-arm", "paired"]), "Design").default("two-arm"),
+];
+/// Lets the analysis run even on an empty study, when all that is wanted is the study's own figures.
+const ANY_EFFECT: &str = "0.5";
+const TWO_ARMS_ONLY: [&str; 3] = ["r2", "strata", "ratio"];
+
+pub struct Calculator {
+    form: Form,
+    /// Two of these give the third. The one that was typed in longest ago comes first, and gives way.
+    trio: [&'static str; 3],
+    /// The outcome that the study's figures were last fetched for.
+    outcome: Option<String>,
+    is_filled_in: bool,
+    starting: Option<Task<Report>>,
+    solving: Option<Task<Report>>,
+    /// The last answer stays up while an input is half typed.
+    answer: Option<Report>,
+    problem: Option<String>,
+}
+
+impl Calculator {
+    pub fn new(cx: &Context) -> Result<Self> {
+        let protocol = cx.study()?.protocol();
+        let names =
+            protocol.outcomes.iter().map(|outcome| protocol.dictionary.field(outcome.field).name.clone());
+        let names: Vec<String> = names.collect();
+        let mut form = Form::new(INPUTS).over_columns(Some(names.clone()));
+        match names.first() {
+            Some(first) => form.set("outcome", first),
+            None => form.fix("outcome", ""),
+        }
+        let trio = ["power", "n", "effect"];
+        Ok(Self {
+            form,
+            trio,
+            outcome: None,
+            is_filled_in: false,
+            starting: None,
+            solving: None,
+            answer: None,
+            problem: None,
+        })
+    }
+
+    /// Another outcome changes only what depends on it.
+    fn fill_in(&mut self, from_study: &Report) {
+        let names = ["r2", "strata", "n", "ratio", "attrition"];
+        for name in names.into_iter().take(if self.is_filled_in { 2 } else { names.len() }) {
+            let value = from_study.find("start").and_then(|start| start.cell(0, name)?.number());
+            let rounded = value.map(|value| ((value * 1000.0).round() / 1000.0).to_string());
+            self.form.set(name, &rounded.unwrap_or_default());
+        }
+        self.is_filled_in = true;
+    }
+
+    fn edited(&mut self, cx: &Context) -> Result<Outcome> {
+        if self.trio.iter().all(|name| !self.form.text(name).is_empty()) {
+            let typed_in = self.form.focused();
+            self.trio.sort_by_key(|name| Some(*name) == typed_in);
+            self.form.set(self.trio[0], "");
+        }
+        let outcome = self.form.text("outcome").to_owned();
+        if self.outcome.replace(outcome.clone()).as_ref() != Some(&outcome) {
+            let args = Args::new(POWER.params, cx.today)
+                .with("outcome", &outcome)?
+                .with("effect", ANY_EFFECT)?
+                .with("power", "0.8")?;
+            self.starting =
+                Some(cx.in_background(move |study, job| commands::analyze(&POWER, study, &args, job))?);
+        }
+        self.solve(cx);
+        Ok(Outcome::Stay)
+    }
+
+    fn solve(&mut self, cx: &Context) {
+        let paired = self.form.text("design") == "paired";
+        let used = |name: &&str| *name != "outcome" && !(paired && TWO_ARMS_ONLY.contains(name));
+        let mut names = INPUTS.iter().map(|param| param.name).filter(used);
+        let args = names
+            .try_fold(Args::new(POWER.params, cx.today), |args, name| args.with(name, self.form.text(name)));
+        self.solving =
+            Some(cx.apart(|job| (POWER.run)(&Question { args: &args?, source: None, study: None, job })));
+    }
+
+    /// Shows what was worked out beside the lines that were left blank.
+    fn echo(&mut self) {
+        for name in self.trio {
+            let solved = self.answer.as_ref().and_then(|answer| answer.find("power")?.cell(0, name));
+            let solved = solved.filter(|_| self.problem.is_none() && self.form.text(name).is_empty());
+            self.form
+                .echo(name, solved.map(|cell| format!("= {}", cell.shown(Style::Plain))).unwrap_or_default());
+        }
+    }
+}
+
+impl View for Calculator {
+    type Action = Edit;
+
+    fn bindings(&self, _: &Context) -> Vec<Binding<Edit>> {
+        let next = bind(Key::Down, "The next line", Edit::Step(1)).hint("next line");
+        let mut bindings = self.form.bindings("see all");
+        bindings.extend((!self.form.is_picking()).then_some(next));
+        bindings
+    }
+
+    fn act(&mut self, edit: Edit, cx: &mut Context) -> Result<Outcome> {
+        match (self.form.act(edit, cx)?, &self.answer) {
+            (Some(_), Some(answer)) if self.problem.is_none() => {
+                Ok(Outcome::push(ReportPage::new(answer.clone())))
+            }
+            _ => self.edited(cx),
+        }
+    }
+
+    fn input(&mut self, input: &Input, cx: &mut Context) -> Result<Outcome> {
+        self.form.input(input, cx)?;
+        let typed_in = self.form.focused();
+        self.trio.sort_by_key(|name| Some(*name) == typed_in);
+        self.edited(cx)
+    }
+
+    fn reload(&mut self, cx: &mut Context) -> Result<()> {
+        self.edited(cx).map(drop)
+    }
+
+    fn poll(&mut self, cx: &mut Context) -> Result<Outcome> {
+        if let Some(start) = Task::finished(&mut self.starting) {
+            self.fill_in(&start?);
+            return self.edited(cx);
+        }
+        if let Some(answer) = Task::finished(&mut self.solving) {
+            self.problem = answer.as_ref().err().map(|error| self.form.in_own_words(&error.to_string()));
+            self.answer = answer.ok().or(self.answer.take());
+            self.echo();
+        }
+        Ok(Outcome::Stay)
+    }
+
+    fn draw(&self, frame: &mut Frame, area: Rect, cx: &Context) {
+        let inside = panel(frame, area, "Power: give two of the first three lines").inner(Margin::new(1, 0));
+        let blocks = self.answer.iter().flat_map(|answer| &answer.blocks);
+        let notes =
+            blocks.clone().filter_map(|block| if let Block::Note(note) = block { Some(note) } else { None });
+        let words = match &self.problem {
+            _ if self.starting.is_some() => {
+                wrap("Reading the study's own figures…", inside.width, theme::FAINT)
+            }
+            Some(problem) => wrap(&format!("! {problem}"), inside.width, theme::WARNING),
+            None => notes.flat_map(|note| wrap(note, inside.width, theme::PLAIN)).collect(),
+        };
+        let [above, below] = Layout::vertical([Constraint::Fill(1), Constraint::Length(5)]).areas(inside);
+        let columns = [Constraint::Length((above.width * 2 / 5).clamp(34, 44)), Constraint::Fill(1)];
+        let [inputs, curve] = Layout::horizontal(columns).areas(above);
+        self.form.draw(frame, inputs, cx.today);
+        frame.render_widget(Paragraph::new(words), below);
+        for block in blocks {
+            if let Block::Chart(chart) = block {
+                draw_lines(
+                    frame,
+                    curve,
+                    text::figure(&chart.figure, curve.width.into(), curve.height.into()),
+                );
+            }
+        }
+        self.form.draw_picker(frame, area);
+    }
+
+    fn typing(&self) -> bool {
+        true
+    }
+}

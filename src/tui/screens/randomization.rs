@@ -1,0 +1,256 @@
+//! Screen 3: who is ready, who is waiting and on what, and how the strata stand.
+
+use anyhow::Result;
+use ratatui::Frame;
+use ratatui::layout::{Constraint, Layout, Margin, Rect};
+use ratatui::text::Span;
+use ratatui::widgets::Paragraph;
+
+use crate::analysis::design::DESIGN;
+use crate::commands::{self, RANDOMIZE};
+use crate::exchange::print;
+use crate::report::{Block, Report, Table};
+use crate::row;
+use crate::study::{Permission, Stage, Study, Summary};
+use crate::text::count;
+use crate::tui::keys::{Binding, Key, bind};
+use crate::tui::live::Live;
+use crate::tui::page::ReportPage;
+use crate::tui::tabs::Tabs;
+use crate::tui::widgets::{List, Move, ReportPane, notice, short_date, wrap};
+use crate::tui::{Context, Outcome, Request, View, theme};
+
+pub fn screen() -> Tabs {
+    let design =
+        || bind('d', "Simulate ways to randomize this study", Request::analysis(&DESIGN)).hint("simulate");
+    let offer = |key, hint, command: &'static commands::Command| {
+        bind(key, command.title, Request::command(command)).hint(hint)
+    };
+    let allocations = Live::new(Request::command(&commands::ALLOCATIONS))
+        .offering(offer('p', "slip", &commands::PRINT_SLIP))
+        .offering(offer('e', "in error", &commands::ALLOCATION_ERROR))
+        .offering(offer('m', "made on paper", &commands::ALLOCATION_PAPER));
+    Tabs::default()
+        .with("Ready", Queue::new(true))
+        .with("Waiting", Queue::new(false))
+        .with("Strata and balance", Live::new(Request::command(&commands::REPORT_BALANCE)).offering(design()))
+        .with("Allocations", allocations)
+}
+
+/// Shows what a participant's allocation will rest on, and makes it on a deliberate yes.
+pub fn review(id: &str, cx: &Context) -> Result<Outcome> {
+    let study = cx.study()?;
+    let (case, person, protocol) = (study.case(id)?, study.summary(id)?, study.protocol());
+    study.require(Permission::Randomize)?;
+    case.require_ready(protocol, true)?;
+    let stratum = protocol
+        .scheme
+        .as_ref()
+        .zip(case.levels(protocol).ok())
+        .map(|(scheme, levels)| scheme.stratum(&levels));
+    let group = |name: &str| format!("{name} {}", protocol.risk_groups.label(name));
+    let lines = [
+        ("Name", Some(person.identity.name())),
+        ("Baseline interview", person.baseline().map(short_date)),
+        ("Consent", person.care.as_ref().and_then(|care| care.consented).map(short_date)),
+        ("Eligible", Some("yes".into())),
+        ("Risk group", person.risk_group.as_deref().map(group)),
+        ("Stratum", stratum.map(|stratum| stratum.to_string())),
+    ];
+    let lines = lines.into_iter().filter_map(|(label, value)| {
+        Some(format!("{label:<20}{}", value.filter(|value| !value.is_empty())?))
+    });
+    let mut review = Report::default();
+    review.note(lines.collect::<Vec<_>>().join("\n"));
+    let mut request = Request::command(&RANDOMIZE).fixed("id", id).fixed("all", "").fixed("checked", "");
+    if let Stage::Check(why) = &person.stage {
+        review.warning(format!("{why} Go on only if you have checked the answers."));
+        request = request.fixed("checked", "yes");
+    }
+    review.note("An allocation cannot be undone.");
+    let (title, id) = (format!("Randomize {}?", person.id), person.id.to_string());
+    Ok(request
+        .titled(title)
+        .called("randomize")
+        .reviewed(review)
+        .then(move |made, cx| slip(&id, made, cx))
+        .into())
+}
+
+/// The allocation is made, so if its slip cannot be read, the command's own report stands in.
+fn slip(id: &str, made: ReportPane, cx: &Context) -> Outcome {
+    let Ok(mut slip) = cx.study().and_then(|study| print::slip(study, id)) else {
+        return Outcome::push(ReportPage::of_pane(made));
+    };
+    slip.title = format!("Randomized {id}");
+    slip.blocks.retain(|block| !matches!(block, Block::Question(_)));
+    slip.blocks
+        .extend(made.report().blocks.iter().filter(|block| matches!(block, Block::Warning(_))).cloned());
+    let print =
+        Request::command(&commands::PRINT_SLIP).fixed("id", id).with("file", format!("slip-{id}.html"));
+    Outcome::push(
+        ReportPage::new(slip).offering(bind('p', "Save the slip, to print", print).hint("print slip")),
+    )
+}
+
+fn review_all(study: &Study) -> Result<Outcome> {
+    let ready = study.ready(false)?;
+    anyhow::ensure!(
+        !ready.is_empty(),
+        "Each of these people needs a check, so they are randomized one at a time."
+    );
+    let rows = ready.iter().map(|person| row![&person.id, person.baseline(), person.risk_group.as_ref()]);
+    let mut review = Report::default();
+    review.note(
+        "They are allocated in this order, which cannot be undone. Anyone who needs a check is left out.",
+    );
+    review.table(Table::new("ready", "", ["id", "baseline", "risk_group"]).with_rows(rows));
+    // By name, so that nobody who became ready meanwhile is randomized unseen.
+    let request = Request::command(&RANDOMIZE).fixed("all", "").fixed("checked", "");
+    let request = ready.iter().fold(request, |request, person| request.fixed("id", &person.id));
+    let title = format!("Randomize {}?", count(ready.len(), "person"));
+    Ok(request.titled(title).called("randomize them").reviewed(review).into())
+}
+
+/// Those who are ready, or else those who are on their way to it.
+struct Queue {
+    ready: bool,
+    /// Places in the roster.
+    people: Vec<usize>,
+    list: List,
+    warnings: Vec<String>,
+}
+
+#[derive(Clone, Copy)]
+enum Action {
+    Move(Move),
+    Open,
+    Randomize,
+    RandomizeAll,
+    Design,
+}
+
+impl Queue {
+    fn new(ready: bool) -> Self {
+        Self { ready, people: Vec::new(), list: List::default(), warnings: Vec::new() }
+    }
+
+    fn holds(&self, person: &Summary) -> bool {
+        let fits = match person.stage {
+            Stage::Ready | Stage::Check(_) => self.ready,
+            Stage::Screening | Stage::Consent | Stage::Locator | Stage::Baseline | Stage::Waiting(_) => {
+                !self.ready
+            }
+            _ => false,
+        };
+        fits && person.ending.is_none() && !person.pooled
+    }
+
+    fn person<'a>(&self, row: usize, cx: &'a Context) -> Option<&'a Summary> {
+        cx.study().ok()?.roster().ok()?.get(*self.people.get(row)?)
+    }
+
+    fn when_empty(&self, study: &Study) -> &'static str {
+        match (&study.protocol().scheme, self.ready) {
+            (None, true) => {
+                "This study does not randomize. A manager can add that by amending the protocol, on screen 6."
+            }
+            (_, true) => {
+                "Nobody is ready. People come here once their baseline interview shows that they are eligible."
+            }
+            (_, false) => "Nobody is part of the way through enrolment.",
+        }
+    }
+}
+
+fn next_step(stage: &Stage) -> Span<'static> {
+    match stage {
+        Stage::Ready => Span::styled("ready", theme::GOOD),
+        Stage::Check(_) => Span::styled("! check", theme::WARNING),
+        Stage::Waiting(fields) => Span::raw(format!("an answer to {}", fields.join(", "))),
+        stage => Span::raw(stage.name()),
+    }
+}
+
+impl View for Queue {
+    type Action = Action;
+
+    fn bindings(&self, cx: &Context) -> Vec<Binding<Action>> {
+        let mut bindings = Vec::new();
+        let may = self.ready && cx.study().is_ok_and(|study| study.can(Permission::Randomize));
+        let open = |key: Key| bind(key, "Open the participant's record", Action::Open).hint("record");
+        if may && !self.people.is_empty() {
+            let one = bind(Key::Enter, "Review, then randomize", Action::Randomize).or('r').hint("review");
+            let all = bind('A', "Review, then randomize everyone who is ready", Action::RandomizeAll);
+            bindings.extend([one, open('o'.into()), all.hint("all")]);
+        } else if !self.people.is_empty() {
+            bindings.push(open(Key::Enter));
+        }
+        bindings.push(bind('d', "Simulate ways to randomize this study", Action::Design).hint("simulate"));
+        [bindings, Move::keys(Action::Move)].concat()
+    }
+
+    fn act(&mut self, action: Action, cx: &mut Context) -> Result<Outcome> {
+        match (action, self.participant(cx)) {
+            (Action::Move(step), _) => self.list.go(step),
+            (Action::Open, Some(id)) => return super::record(&id, cx),
+            (Action::Randomize, Some(id)) => return review(&id, cx),
+            (Action::RandomizeAll, _) => return review_all(cx.study()?),
+            (Action::Design, _) => return Ok(Request::analysis(&DESIGN).into()),
+            (_, None) => {}
+        }
+        Ok(Outcome::Stay)
+    }
+
+    fn reload(&mut self, cx: &mut Context) -> Result<()> {
+        let study = cx.study()?;
+        let held = study.roster()?.iter().enumerate().filter(|(_, person)| self.holds(person));
+        let mut people: Vec<_> =
+            held.map(|(place, person)| (person.baseline().or(person.screened), place)).collect();
+        people.sort_unstable();
+        self.people = people.into_iter().map(|(_, place)| place).collect();
+        self.list.resize(self.people.len());
+        self.warnings = if self.ready { study.list_warnings()? } else { Vec::new() };
+        Ok(())
+    }
+
+    fn participant(&self, cx: &Context) -> Option<String> {
+        Some(self.person(self.list.selected()?, cx)?.id.to_string())
+    }
+
+    fn draw(&self, frame: &mut Frame, area: Rect, cx: &Context) {
+        let Ok(study) = cx.study() else { return };
+        let width = area.width.saturating_sub(2);
+        let warn = |text: &String| wrap(&format!("! {text}"), width, theme::WARNING);
+        let mut foot: Vec<_> = self.warnings.iter().take(3).flat_map(warn).collect();
+        match self.list.selected().and_then(|row| self.person(row, cx)).map(|person| &person.stage) {
+            Some(Stage::Check(why)) => foot.extend(warn(why)),
+            Some(_) => foot.extend(wrap(&count(self.people.len(), "person"), width, theme::FAINT)),
+            None => {}
+        }
+        let rows = [Constraint::Fill(1), Constraint::Length(foot.len() as u16)];
+        let [table, below] = Layout::vertical(rows).areas(area);
+        frame.render_widget(Paragraph::new(foot), below.inner(Margin::new(1, 0)));
+        if self.people.is_empty() {
+            return notice(frame, table, self.when_empty(study));
+        }
+        let (since, group, last) = if self.ready {
+            ("Baseline", Constraint::Length(12), ("", Constraint::Length(7)))
+        } else {
+            ("Since", Constraint::Length(0), ("Waiting for", Constraint::Fill(1)))
+        };
+        let id = ("ID", Constraint::Length(12));
+        let columns =
+            [id, ("Name", Constraint::Fill(1)), (since, Constraint::Length(11)), ("Risk group", group), last];
+        self.list.draw(frame, table, &columns, |row| {
+            let Some(person) = self.person(row, cx) else { return Vec::new() };
+            vec![
+                Span::raw(person.id.as_str()),
+                Span::raw(person.identity.name()),
+                Span::raw(person.baseline().or(person.screened).map(short_date).unwrap_or_default()),
+                Span::raw(person.risk_group.as_deref().unwrap_or_default()),
+                next_step(&person.stage),
+            ]
+        });
+    }
+}

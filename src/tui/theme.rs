@@ -1,0 +1,32 @@
+//! Styles that read on light and dark backgrounds, and still differ once their colours are taken away.
+//!
+//! None sets a background, and none uses yellow, white or black, which vanish on one or the other.
+
+use ratatui::buffer::Buffer;
+use ratatui::style::{Color, Style};
+
+use crate::text::printable;
+
+pub const PLAIN: Style = Style::new();
+pub const STRONG: Style = Style::new().bold();
+pub const FAINT: Style = Style::new().dim();
+pub const HEADING: Style = Style::new().fg(Color::Cyan).bold();
+pub const ACCENT: Style = Style::new().fg(Color::Cyan);
+pub const KEY: Style = HEADING;
+pub const SELECTED: Style = Style::new().fg(Color::Reset).not_dim().reversed();
+pub const GOOD: Style = Style::new().fg(Color::Green);
+pub const WARNING: Style = Style::new().fg(Color::Magenta).bold();
+pub const BAD: Style = Style::new().fg(Color::Red).bold();
+
+/// The last step of every frame, so that no view can forget it: stored text cannot drive the terminal,
+/// and `NO_COLOR` leaves crossterm no colour to mishandle.
+pub fn finish(buffer: &mut Buffer, colour: bool) {
+    for cell in &mut buffer.content {
+        if !colour {
+            (cell.fg, cell.bg) = (Color::Reset, Color::Reset);
+        }
+        if let std::borrow::Cow::Owned(safe) = printable(cell.symbol()) {
+            cell.set_symbol(if safe.is_empty() { " " } else { &safe });
+        }
+    }
+}
