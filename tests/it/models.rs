@@ -1,8 +1,10 @@
 //! Risk scores, odds ratios, misreporting and confounding, on small files.
 
-use std::process::{Command, Output};
+use std::process::Output;
 
 use serde_json::{Value, json};
+
+use crate::run::{Folder, messages};
 
 /// R: i <- 1:60; a <- (i * 7) %% 11; b <- as.numeric(i %% 3 == 0); y <- (i * 13) %% 17 + a + 3 * b > 15
 fn people(header: &str, line: impl Fn(u32, bool, u32, u32) -> String) -> String {
@@ -15,17 +17,15 @@ fn people(header: &str, line: impl Fn(u32, bool, u32, u32) -> String) -> String 
 
 /// Runs `caseload analyze COMMAND` beside a `people.csv`.
 fn run(csv: &str, command: &str, threads: &str) -> Output {
-    let folder = tempfile::tempdir().unwrap();
-    std::fs::write(folder.path().join("people.csv"), csv).unwrap();
-    let mut program = Command::new(env!("CARGO_BIN_EXE_caseload"));
-    program.arg("analyze").args(command.split(' ')).args(["--format", "json"]);
-    program.current_dir(folder.path()).env("RAYON_NUM_THREADS", threads).output().unwrap()
+    let folder = Folder::new();
+    folder.write("people.csv", csv);
+    folder.command(&format!("analyze {command} --format json")).env("RAYON_NUM_THREADS", threads).output().unwrap()
 }
 
 /// The tables, and the notes.
 fn analyze(csv: &str, command: &str) -> (Value, String) {
     let output = run(csv, command, "2");
-    let notes = String::from_utf8(output.stderr).unwrap().replace('\n', " ");
+    let notes = messages(&output);
     assert!(output.status.success(), "{command}: {notes}");
     (serde_json::from_slice(&output.stdout).unwrap(), notes)
 }
@@ -148,7 +148,7 @@ fn bad_input_is_refused_with_its_place() {
         ("confounding --odds-ratio 2 --exposed 25", 2, "from 0 to 1"),
     ] {
         let output = run(&csv, command, "2");
-        let message = String::from_utf8(output.stderr).unwrap();
+        let message = messages(&output);
         assert!(output.status.code() == Some(code) && message.contains(expected), "{command}: {message}");
     }
 }

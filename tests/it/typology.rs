@@ -1,30 +1,14 @@
 //! Comparing arms, and each step from a study's answers to a classifier of its own.
 
 use std::collections::HashMap;
-use std::path::Path;
-use std::process::{Command, Output};
 
 use serde_json::Value;
 
-fn run(folder: &Path, command: &str) -> Output {
-    let mut program = Command::new(env!("CARGO_BIN_EXE_caseload"));
-    program.args(command.split(' ')).args(["--format", "json"]).current_dir(folder);
-    program
-        .env("CASELOAD_USER", "ana")
-        .env("CASELOAD_PASSPHRASE", "a long enough passphrase")
-        .output()
-        .unwrap()
-}
+use crate::run::{Folder, messages};
 
-fn tables(folder: &Path, command: &str) -> Value {
-    let output = run(folder, command);
-    assert!(output.status.success(), "{command}: {}", String::from_utf8_lossy(&output.stderr));
-    serde_json::from_slice(&output.stdout).unwrap()
-}
-
-fn folder_with(people: &str) -> tempfile::TempDir {
-    let folder = tempfile::tempdir().unwrap();
-    std::fs::write(folder.path().join("people.csv"), people).unwrap();
+fn folder_with(people: &str) -> Folder {
+    let folder = Folder::new();
+    folder.write("people.csv", people);
     folder
 }
 
@@ -46,7 +30,7 @@ fn assert_near(row: &Value, expected: &[(&str, f64)]) {
 
 /// R: `i <- 1:90; arm <- i %% 3; g <- i %% 2; s <- (i %/% 7) %% 4; pre <- (i * 7) %% 13`,
 /// `post <- pre + (i * i) %% 11 - 4 * (arm == 1) * g; post[i %% 11 == 0] <- NA; yes <- as.numeric(post > 9)`
-fn trial() -> tempfile::TempDir {
+fn trial() -> Folder {
     let line = |i: i32| {
         let (arm, g, pre) = (i % 3, i % 2, i * 7 % 13);
         let post = pre + i * i % 11 - 4 * i32::from(arm == 1) * g;
@@ -67,7 +51,7 @@ fn trial() -> tempfile::TempDir {
 fn three_arms_are_compared_within_strata_and_groups() {
     let command =
         "analyze compare people.csv --pre pre --post post --arm arm --reference Usual --by g --strata s";
-    let found = tables(trial().path(), command);
+    let found = trial().tables(command);
     let overall = find(&found, "contrasts", &[("group", "all"), ("arm", "brief")]);
     assert_near(
         overall,
@@ -88,7 +72,7 @@ fn three_arms_are_compared_within_strata_and_groups() {
 /// R: `lm(yes ~ factor(arm))`, which is the difference between the arms' shares.
 #[test]
 fn a_yes_or_no_needs_no_baseline_and_gets_a_risk_difference() {
-    let found = tables(trial().path(), "analyze compare people.csv --post yes --arm arm --reference usual");
+    let found = trial().tables("analyze compare people.csv --post yes --arm arm --reference usual");
     let contrast = find(&found, "contrasts", &[("arm", "brief"), ("measure", "risk")]);
     assert_near(contrast, &[("difference", -0.162698413)]);
 }
@@ -117,8 +101,8 @@ fn what_cannot_be_computed_is_refused_by_name() {
         (&few, "reliability people.csv --columns a,b,c", "\"c\" is missing most often"),
         (&few, "typology people.csv --columns a,b", "Too few people"),
     ] {
-        let output = run(folder.path(), &format!("analyze {command}"));
-        let message = String::from_utf8_lossy(&output.stderr).replace('\n', " ");
+        let output = folder.run(&format!("analyze {command}"));
+        let message = messages(&output);
         assert!(
             matches!(output.status.code(), Some(1 | 2)) && message.contains(expected),
             "{command}: {message}"
@@ -129,7 +113,7 @@ fn what_cannot_be_computed_is_refused_by_name() {
 #[test]
 fn the_chain_recovers_planted_groups_down_to_three_in_a_thousand() {
     let people = caseload::demo::cohort(2000, 1);
-    let found = tables(folder_with(&people).path(), "analyze typology people.csv --members --hold-out F");
+    let found = folder_with(&people).tables("analyze typology people.csv --members --hold-out F");
     assert_eq!(
         (rows(&found, "indices").len(), rows(&found, "dimensions").len(), rows(&found, "groups").len()),
         (20, 4, 8)
@@ -185,20 +169,18 @@ const SECOND_STUDY: &str = r#"
 
 #[test]
 fn one_studys_groups_classify_and_stratify_a_second_study() {
-    let folder = tempfile::tempdir().unwrap();
     let (folder, first, second) =
-        (folder.path(), caseload::demo::cohort(1000, 2), caseload::demo::cohort(200, 3));
-    let write = |name: &str, text: &str| std::fs::write(folder.join(name), text).unwrap();
+        (Folder::new(), caseload::demo::cohort(1000, 2), caseload::demo::cohort(200, 3));
     let is_answer = |name: &str| !name.contains('.') && !["planted", "site"].contains(&name);
     let screening =
         ["visit,date,site,age,in_treatment,uses_drugs,tracks,willing", "baseline,2024-03-15,DUR,30,0,1,1,1"];
-    write("first.csv", &interviews(&first, is_answer, screening));
-    tables(folder, "init first --protocol outreach-full");
-    tables(folder, "import first first.csv");
+    folder.write("first.csv", interviews(&first, is_answer, screening));
+    folder.tables("init first --protocol outreach-full");
+    folder.tables("import first first.csv");
     let names = "PCU,PNU,HFNU,CSR,PDSR,HRNU,HPRT1,HPRT2";
-    let built = tables(folder, &format!("analyze typology first --save groups.toml --names {names}"));
+    let built = folder.tables(&format!("analyze typology first --save groups.toml --names {names}"));
     assert_eq!(
-        run(folder, "analyze typology first --save groups.toml").status.code(),
+        folder.run("analyze typology first --save groups.toml").status.code(),
         Some(1),
         "it never overwrites"
     );
@@ -208,15 +190,15 @@ fn one_studys_groups_classify_and_stratify_a_second_study() {
         rows(&built, "short_form").iter().map(|row| row["item"].as_str().unwrap()).collect();
     let fields = items.iter().map(|item| format!("{item},short,text,{item},number\n"));
     let header = "field_name,form_name,field_type,field_label,text_validation_type_or_show_slider_number";
-    write("dictionary.csv", &format!("{header}\nid,short,text,ID,\n{}", fields.collect::<String>()));
-    write("study.toml", SECOND_STUDY);
-    write(
+    folder.write("dictionary.csv", format!("{header}\nid,short,text,ID,\n{}", fields.collect::<String>()));
+    folder.write("study.toml", SECOND_STUDY);
+    folder.write(
         "second.csv",
-        &interviews(&second, |name| items.contains(&name), ["visit,date,site", "baseline,2025-01-10,A"]),
+        interviews(&second, |name| items.contains(&name), ["visit,date,site", "baseline,2025-01-10,A"]),
     );
-    tables(folder, "init second --protocol study.toml");
-    tables(folder, "import second second.csv");
-    let allocated = tables(folder, "randomize second --all --yes");
+    folder.tables("init second --protocol study.toml");
+    folder.tables("import second second.csv");
+    let allocated = folder.tables("randomize second --all --yes");
 
     let planted: HashMap<&str, &str> =
         second.lines().filter_map(|line| line.split(',').next().zip(line.split(',').nth(1))).collect();
@@ -234,17 +216,16 @@ fn one_studys_groups_classify_and_stratify_a_second_study() {
 #[test]
 fn a_study_is_compared_on_its_own_strata_and_the_request_is_logged() {
     let folder = trial();
-    let write = |name: &str, text: &str| std::fs::write(folder.path().join(name), text).unwrap();
-    let people = std::fs::read_to_string(folder.path().join("people.csv")).unwrap();
+    let people = folder.read("people.csv");
     let visits = people.lines().enumerate().skip(1).map(|(id, line)| {
         let [arm, g, s, pre, post, ..] = line.split(',').collect::<Vec<_>>()[..] else { panic!("{line}") };
         format!("{id},baseline,2024-01-10,{g},{arm},{s},{pre}\n{id},m6,2024-07-10,{g},{arm},{s},{post}\n")
     });
-    write("visits.csv", &format!("id,visit,date,site,arm,s,score\n{}", visits.collect::<String>()));
+    folder.write("visits.csv", format!("id,visit,date,site,arm,s,score\n{}", visits.collect::<String>()));
     let header = "field_name,form_name,field_type,field_label,select_choices_or_calculations,text_validation_type_or_show_slider_number";
-    write(
+    folder.write(
         "dictionary.csv",
-        &format!(
+        format!(
             "{header}\nid,f,text,ID,,\ns,f,radio,S,\"0, a | 1, b | 2, c | 3, d\",\nscore,f,text,Score,,number\n"
         ),
     );
@@ -257,14 +238,14 @@ fn a_study_is_compared_on_its_own_strata_and_the_request_is_logged() {
             arms = [{ name = "usual" }, { name = "brief" }, { name = "long" }]
             visits = [{ name = "baseline", forms = ["f"] }, { name = "m6", due = "6 months", early = "2 weeks", late = "2 weeks", forms = ["f"] }]
         "#;
-        write(
+        folder.write(
             "study.toml",
-            &format!("{protocol}\nrandomization = {{ method = '{method}', strata = ['site', 's'] }}"),
+            format!("{protocol}\nrandomization = {{ method = '{method}', strata = ['site', 's'] }}"),
         );
-        tables(folder.path(), &format!("init {method} --protocol study.toml"));
-        tables(folder.path(), &format!("import {method} visits.csv"));
-        let found = tables(folder.path(), &format!("analyze compare {method}"));
+        folder.tables(&format!("init {method} --protocol study.toml"));
+        folder.tables(&format!("import {method} visits.csv"));
+        let found = folder.tables(&format!("analyze compare {method}"));
         assert_near(find(&found, "contrasts", &[("arm", "brief")]), &[("difference", expected)]);
-        assert!(tables(folder.path(), &format!("log {method}")).to_string().contains("see outcomes by arm"));
+        assert!(folder.tables(&format!("log {method}")).to_string().contains("see outcomes by arm"));
     }
 }
