@@ -73,6 +73,16 @@ fn run(input: &Input) -> Result<Report> {
         add_no_risks(&mut report);
         add_people(&mut report, &cohort, input.args)?;
         report.warning(one_class(&outcome, &cohort.outcome_name).unwrap_or_default());
+        let mut declared = input.study.iter().flat_map(|study| &study.protocol().scores);
+        let is_meant = |name: &str| {
+            cohort.score.name.rsplit('.').next().is_some_and(|own| own.eq_ignore_ascii_case(name))
+        };
+        if let Some(score) = declared.find(|score| !score.has_points() && is_meant(&score.name)) {
+            report.warning(format!(
+                "The protocol gives no points for {} yet. Add them with an amendment.",
+                score.name
+            ));
+        }
         report.note("These data cannot say how well the score predicts.");
         return Ok(report);
     };
