@@ -71,6 +71,21 @@ impl Destination {
     }
 }
 
+/// A file of settings, such as a protocol's, which is read whole.
+pub fn read(path: &Path) -> Result<Vec<u8>> {
+    let failed = || format!("Could not read {}", path.display());
+    let size = fs::metadata(path).with_context(failed)?.len();
+    anyhow::ensure!(size <= 64 << 20, "{} is larger than the limit of 64 MB.", path.display());
+    fs::read(path).with_context(failed)
+}
+
+pub fn read_text(path: &Path) -> Result<String> {
+    let bytes = read(path)?;
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+    anyhow::ensure!(!is_malformed, "{} is not UTF-8 text. Save it again with that encoding.", path.display());
+    Ok(text.into_owned())
+}
+
 pub fn parent(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }

@@ -1,14 +1,16 @@
 //! Which risk group is each person in?
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use compact_str::CompactString;
 use rayon::prelude::*;
 
 use super::{Analysis, Input, Needs};
+use crate::files;
 use crate::params::{Kind, Param};
-use crate::protocol::{Classification, Classifier, Donors, Profile};
+use crate::protocol::{Classification, Classifier, Donors, Placement, Profile};
 use crate::report::{Bars, Figure, Report, Style, Table};
 use crate::row;
+use crate::study::Study;
 use crate::table::{DataTable, Places, Source, Want};
 use crate::text::count;
 
@@ -25,13 +27,13 @@ pub static CLASSIFY: Analysis = Analysis {
 type Classified = (CompactString, Result<Classification, String>);
 
 fn run(input: &Input) -> Result<Report> {
-    let classifier = match input.args.path("classifier") {
-        Some(path) => {
-            let text = std::fs::read_to_string(path)
-                .with_context(|| format!("Could not read {}", path.display()))?;
-            Classifier::parse(&path.display().to_string(), &text)?
+    let own = input.study.and_then(|study| Some((study, study.protocol().risk_groups.classifier()?)));
+    let classifier = match (input.args.path("classifier"), own) {
+        (Some(path), _) => Classifier::parse(&path.display().to_string(), &files::read_text(path)?)?,
+        (None, Some((study, classifier))) => {
+            return Ok(report(classifier, &as_stored(study, input.source()?)?));
         }
-        None => Classifier::erg8()?,
+        (None, None) => Classifier::erg8()?,
     };
     let (ids, profiles) = read(input.source()?, &classifier)?;
     input.job.advance(0.5)?;
@@ -43,6 +45,25 @@ fn run(input: &Input) -> Result<Report> {
     let mut report = report(&classifier, &ids.into_par_iter().zip(results).collect::<Vec<_>>());
     report.note("The functions assume that everyone is eligible. Under ERG8, someone who uses no drugs comes out as PCU.");
     Ok(report)
+}
+
+/// A study keeps each classification with what was imputed at the time.
+fn as_stored(study: &Study, source: &dyn Source) -> Result<Vec<Classified>> {
+    let mut placements = rustc_hash::FxHashMap::default();
+    study.each_batch(|cases| {
+        placements.extend(cases.into_iter().map(|case| (case.id, case.placement)));
+        Ok(())
+    })?;
+    let data = source.select(&[("id", Want::Levels)])?;
+    let ids = data.levels("id")?;
+    let classified = (0..data.row_count()).filter_map(|row| placements.remove_entry(ids.name_at(row)?));
+    let result = |placement| match placement {
+        Placement::ByClassifier(result) => Ok(result),
+        Placement::Unclassified(reason) => Err(reason),
+        Placement::Undecided(fields) => Err(format!("Still needed: {}.", fields.join(", "))),
+        Placement::NoGroups | Placement::ByRule(_) => Err("Not eligible.".into()),
+    };
+    Ok(classified.map(|(id, placement)| (id, result(placement))).collect())
 }
 
 fn read(source: &dyn Source, classifier: &Classifier) -> Result<(Vec<CompactString>, Vec<Profile>)> {

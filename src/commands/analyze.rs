@@ -2,12 +2,12 @@
 
 use anyhow::Result;
 
-use crate::analysis::{Analysis, Input, Needs};
+use crate::analysis::{Analysis, Input, Needs, design};
 use crate::files::Destination;
 use crate::job::Job;
 use crate::params::Args;
 use crate::report::Report;
-use crate::study::Study;
+use crate::study::{Permission, Study};
 use crate::table::Source;
 
 pub fn analyze(analysis: &Analysis, study: &mut Study, args: &Args, job: &Job) -> Result<Report> {
@@ -22,10 +22,17 @@ pub fn analyze_at(
     args: &Args,
     job: &Job,
 ) -> Result<Report> {
+    let may_unconceal = study.can(Permission::Manage) && !args.given("protocol");
+    let whole = (analysis.name == design::DESIGN.name && may_unconceal)
+        .then(|| study.unconcealed_protocol())
+        .transpose()?;
     let source = (analysis.needs != Needs::Nothing).then(|| study.source(site)).transpose()?;
     let input =
         Input { args, job, study: Some(study), source: source.as_ref().map(|source| source as &dyn Source) };
-    let mut report = (analysis.run)(&input)?;
+    let mut report = match whole {
+        Some(protocol) => design::run_with(Some(&protocol), &input)?,
+        None => (analysis.run)(&input)?,
+    };
     if source.is_some_and(|source| source.gave_arms()) {
         study.note("see outcomes by arm", None, analysis.name)?;
         report.note("This result tells the arms apart, so your request for it is in the audit log.");

@@ -3,6 +3,7 @@
 use anyhow::{Result, ensure};
 
 use super::Command;
+use super::inputs::DRY_RUN;
 use crate::exchange::export::{self, Layout};
 use crate::exchange::import::{self, Options};
 use crate::job::Job;
@@ -23,7 +24,7 @@ pub static IMPORT: Command = Command::on_study(
         Param::new("file", Kind::InputFile, "CSV or Excel file, with a row an interview")
             .positional()
             .required(),
-        Param::new("dry-run", Kind::Flag, "Only show what would happen"),
+        DRY_RUN,
         Param::new("keep-invalid", Kind::Flag, "Keep bad answers as typed, each with a query"),
         Param::new(
             "date-order",
@@ -59,7 +60,7 @@ fn run_import(study: &mut Study, args: &Args, job: &Job) -> Result<Report> {
     ensure!(args.given("update") || !args.given("reason"), UsageError("--reason goes with --update.".into()));
     let update = args.given("update").then(|| args.need("reason", Args::text)).transpose()?;
     let options = Options {
-        terms: Terms { is_trial: args.given("dry-run"), update },
+        terms: Terms { is_trial: args.given(DRY_RUN.name), update },
         keep_invalid: args.given("keep-invalid"),
         date_order: args.text("date-order").and_then(DateOrder::named),
         ignore: args.list("ignore"),

@@ -10,6 +10,8 @@ use crate::text::quoted;
 pub const ID: Param = Param::new("id", Kind::Pick(Pick::Participant), "Participant").positional().required();
 pub const ANY_ID: Param =
     Param::new("id", Kind::Pick(Pick::Participant), "Only this participant").positional();
+/// In the terminal UI, a command that takes this shows what it would do before it does it.
+pub const DRY_RUN: Param = Param::new("dry-run", Kind::Flag, "Only show what would happen");
 pub const REASON: Param = Param::new("reason", Kind::Text, "Why").required();
 pub const DATE: Param = Param::new("date", Kind::Date, "Date").default("today");
 pub const AS_OF: Param = Param::new("as-of", Kind::Date, "As things stood on").default("today");

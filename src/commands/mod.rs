@@ -12,6 +12,7 @@ mod lists;
 mod package;
 mod participation;
 mod print;
+mod protocol;
 mod randomization;
 mod records;
 mod reports;
@@ -31,6 +32,7 @@ pub use lists::*;
 pub use package::*;
 pub use participation::*;
 pub use print::*;
+pub use protocol::*;
 pub use randomization::*;
 pub use records::*;
 pub use reports::*;
@@ -74,6 +76,7 @@ pub static ALL: &[&Command] = &[
     &PRINT_FORMS, &PRINT_FIELD_SHEET, &PRINT_SLIP, &PRINT_CASEBOOK, &PRINT_CALENDAR,
 
     // The protocol
+    &PROTOCOL_SHOW, &PROTOCOL_CHECK, &PROTOCOL_SAVE, &PROTOCOL_AMEND,
 
     // Backups and transfers
     &BACKUP, &BACKUPS_LIST, &BACKUPS_FOLDER, &RESTORE,

@@ -1,9 +1,8 @@
 //! Making a study, and locking it.
 
-use std::fs;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 
 use super::inputs::{REASON, USER};
 use super::{Command, done, showing};
@@ -14,8 +13,6 @@ use crate::protocol::{BUILT_IN, Bundle};
 use crate::report::{Block, Report, Table};
 use crate::row;
 use crate::study::{NewStudy, Permission, Study};
-
-const LARGEST_FILE: u64 = 64 << 20;
 
 pub const PROTOCOL: Param =
     Param::new("protocol", Kind::InputFile, "A study.toml, or a built-in protocol's name");
@@ -63,13 +60,6 @@ pub static CLOCK: Command = Command::on_study(
 )
 .taking(&[REASON], "--reason 'The year had been set wrong'");
 
-pub fn read_file(path: &Path) -> Result<Vec<u8>> {
-    let failed = || format!("Could not read {}", path.display());
-    let size = fs::metadata(path).with_context(failed)?.len();
-    ensure!(size <= LARGEST_FILE, "{} is larger than the limit of 64 MB.", path.display());
-    fs::read(path).with_context(failed)
-}
-
 /// From a `study.toml` or its folder, or by a built-in protocol's name. With neither, the default one.
 pub fn load_protocol(given: Option<&str>) -> Result<Bundle> {
     let given = given.unwrap_or(BUILT_IN[0].name);
@@ -78,10 +68,7 @@ pub fn load_protocol(given: Option<&str>) -> Result<Bundle> {
     if !path.exists() && !given.contains(['.', '/', '\\']) {
         return Bundle::builtin(given);
     }
-    let bytes = read_file(&path)?;
-    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
-    ensure!(!is_malformed, "{} is not UTF-8 text. Save it again with that encoding.", path.display());
-    Bundle::gather(&text, |named| read_file(&files::parent(&path).join(named)))
+    Bundle::gather(&files::read_text(&path)?, |named| files::read(&files::parent(&path).join(named)))
 }
 
 fn init(args: &Args, _: &Job) -> Result<Report> {
@@ -94,8 +81,8 @@ fn init(args: &Args, _: &Job) -> Result<Report> {
         None if args.given("events") => return Err(usage("--events goes with --dictionary.").into()),
         Some(dictionary) => {
             let name = folder.file_name().unwrap_or_default().to_string_lossy();
-            let events = args.path("events").map(read_file).transpose()?;
-            Bundle::from_redcap(&name, &read_file(dictionary)?, events.as_deref())?
+            let events = args.path("events").map(files::read).transpose()?;
+            Bundle::from_redcap(&name, &files::read(dictionary)?, events.as_deref())?
         }
         None => load_protocol(args.text("protocol"))?,
     };

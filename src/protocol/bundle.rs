@@ -6,7 +6,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use data_encoding::BASE64;
 use serde::{Deserialize, Serialize};
 
-use super::file::named_files;
+use super::file::{STUDY, line_at, named_files};
 use crate::table::Sheet;
 use crate::text::quoted;
 
@@ -32,7 +32,8 @@ impl Bundle {
     pub fn gather(study: &str, mut read: impl FnMut(&str) -> Result<Vec<u8>>) -> Result<Self> {
         ensure!(study.len() <= LARGEST_FILE, "study.toml is larger than the limit of 64 MB.");
         let mut bundle = Self { study: study.trim_start_matches('\u{feff}').into(), files: BTreeMap::new() };
-        for (line, path) in named_files(&bundle.study)? {
+        for path in named_files(&bundle.study)? {
+            let (line, path) = (line_at(&bundle.study, path.span().start), path.into_inner());
             let place = || format!("study.toml, line {line}: could not read {}", quoted(&path));
             let bytes = read(&path).with_context(place)?;
             ensure!(bytes.len() <= LARGEST_FILE, "{}: it is larger than the limit of 64 MB.", place());
@@ -49,8 +50,25 @@ impl Bundle {
         self.files.insert(path.into(), content);
     }
 
-    pub fn paths(&self) -> impl Iterator<Item = &str> {
-        self.files.keys().map(String::as_str)
+    /// Every file under a bare name, so that all go in one folder wherever they came from.
+    pub fn side_by_side(&self) -> Result<BTreeMap<String, Vec<u8>>> {
+        let (mut study, mut files) = (self.study.clone(), BTreeMap::from([(STUDY.to_owned(), Vec::new())]));
+        let mut paths = named_files(&study)?;
+        paths.sort_by_key(|path| std::cmp::Reverse(path.span().start));
+        for path in paths {
+            let mut name = path.get_ref().rsplit(['/', '\\', ':']).next().unwrap_or_default().to_owned();
+            while name.trim_matches('.').is_empty()
+                || files.keys().any(|taken| taken.eq_ignore_ascii_case(&name))
+            {
+                name.insert(0, '_');
+            }
+            if name != *path.get_ref() {
+                study.replace_range(path.span(), &toml::Value::from(name.as_str()).to_string());
+            }
+            files.insert(name, self.bytes(path.get_ref())?);
+        }
+        files.insert(STUDY.into(), study.into());
+        Ok(files)
     }
 
     pub fn bytes(&self, path: &str) -> Result<Vec<u8>> {

@@ -145,7 +145,7 @@ impl Study {
         Ok((path, backup).into())
     }
 
-    pub fn back_up_before_amendment(&mut self) -> Result<()> {
+    pub(super) fn back_up_before_amendment(&mut self) -> Result<()> {
         if self.purpose() != Purpose::Real {
             return Ok(());
         }

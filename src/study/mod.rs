@@ -1,5 +1,6 @@
 //! Everything a signed-in user can do. This room checks the role, masks what it may not see, and commits.
 
+mod amendments;
 mod backups;
 mod case;
 mod change;
@@ -43,6 +44,7 @@ use anyhow::{Context, Result, ensure};
 use chrono::{DateTime, Local, NaiveDate, Utc};
 use rayon::prelude::*;
 
+pub use amendments::{Amendment, Edition, Preview};
 pub use backups::KnownBackup;
 pub use case::{Allocation, AllocationOrigin, Case, Interview};
 pub use details::*;

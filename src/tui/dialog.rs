@@ -14,8 +14,7 @@ use crate::job::Cancelled;
 use crate::params::{Args, Kind, Missing, Param};
 use crate::report::Report;
 
-/// A command with this flag shows what it would do before it does it.
-const DRY_RUN: &str = "dry-run";
+const DRY_RUN: &str = crate::commands::inputs::DRY_RUN.name;
 
 pub struct Dialog {
     request: Request,

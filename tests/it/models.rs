@@ -19,7 +19,11 @@ fn people(header: &str, line: impl Fn(u32, bool, u32, u32) -> String) -> String 
 fn run(csv: &str, command: &str, threads: &str) -> Output {
     let folder = Folder::new();
     folder.write("people.csv", csv);
-    folder.command(&format!("analyze {command} --format json")).env("RAYON_NUM_THREADS", threads).output().unwrap()
+    folder
+        .command(&format!("analyze {command} --format json"))
+        .env("RAYON_NUM_THREADS", threads)
+        .output()
+        .unwrap()
 }
 
 /// The tables, and the notes.

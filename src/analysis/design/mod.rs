@@ -6,10 +6,12 @@ mod simulate;
 use anyhow::{Result, bail, ensure};
 
 use super::{Analysis, Input, Needs};
+use crate::files;
 use crate::params::{Args, Kind, Param, UsageError};
 use crate::protocol::{Bundle, Classifier, Levels, Method, Protocol, Scheme};
 use crate::report::{Bars, Figure, Report, Style, Table};
 use crate::row;
+use crate::study::{Study, Summary};
 use population::{ENOUGH_PEOPLE, Population};
 use simulate::{Performance, Simulation};
 
@@ -47,9 +49,19 @@ struct Setting {
 }
 
 fn run(input: &Input) -> Result<Report> {
+    run_with(input.study.map(|study| &**study.protocol()), input)
+}
+
+/// `own` is the study's protocol, which a manager may have unconcealed.
+pub fn run_with(own: Option<&Protocol>, input: &Input) -> Result<Report> {
     let args = input.args;
-    let setting = match args.path("protocol") {
-        Some(path) => Setting::of(&Protocol::parse(&open(path)?)?, &[], args)?,
+    let proposed = args.path("protocol").map(|path| {
+        Protocol::parse(&Bundle::gather(&files::read_text(path)?, |named| {
+            files::read(&files::parent(path).join(named))
+        })?)
+    });
+    let setting = match proposed.transpose()?.as_ref().or(own) {
+        Some(protocol) => Setting::of(protocol, input.study.filter(|_| !args.given("protocol")), args)?,
         None => Setting::imagined(args)?,
     };
     let n = match setting.n.filter(|_| !args.given("n")) {
@@ -67,10 +79,20 @@ fn run(input: &Input) -> Result<Report> {
     Ok(setting.report(&simulation, &methods, &simulation.compare(&methods, input.job)?))
 }
 
-fn open(path: &std::path::Path) -> Result<Bundle> {
-    use anyhow::Context;
-    let text = std::fs::read_to_string(path).with_context(|| format!("Could not read {}", path.display()))?;
-    Bundle::gather(&text, |file| Ok(std::fs::read(crate::files::parent(path).join(file))?))
+/// The levels of everyone enrolled who has them all.
+fn case_mix(study: &Study, scheme: &Scheme) -> Result<Vec<Levels>> {
+    let levels = |person: &Summary| {
+        let stored =
+            person.allocation.as_ref().map(|it| &it.levels).filter(|it| it.len() == scheme.factors.len());
+        let level = |(index, factor): (usize, &String)| match factor.as_str() {
+            "site" => Some(person.site.clone()),
+            "risk_group" => Some(scheme.pooled(person.risk_group.as_ref()?).into()),
+            _ => Some(stored?[index].clone()),
+        };
+        scheme.factors.iter().enumerate().map(level).collect()
+    };
+    let people = study.roster()?.iter().filter(|person| person.is_enrolled() && !person.withdrew_data());
+    Ok(people.filter_map(levels).collect())
 }
 
 impl Setting {
@@ -94,8 +116,7 @@ impl Setting {
         })
     }
 
-    /// `people` are the levels of those enrolled so far.
-    fn of(protocol: &Protocol, people: &[Levels], args: &Args) -> Result<Self> {
+    fn of(protocol: &Protocol, study: Option<&Study>, args: &Args) -> Result<Self> {
         ensure!(
             !args.given("sites") && !args.given("erg8"),
             UsageError("The protocol sets the strata, so --sites and --erg8 do not apply.".into())
@@ -105,13 +126,18 @@ impl Setting {
                 "There is no randomization to simulate: the protocol has none, or your role does not see it."
             );
         };
-        let (population, basis) = if people.len() >= ENOUGH_PEOPLE {
+        let people = &study.map(|study| case_mix(study, scheme)).transpose()?.unwrap_or_default();
+        let (population, mut basis) = if people.len() >= ENOUGH_PEOPLE {
             let basis = format!("The case mix is that of the {} people enrolled so far.", people.len());
             (Population::observed(people, protocol, scheme), basis)
         } else {
             let basis = "The case mix is assumed: a classifier's groups have its shares, and all other levels are equal.";
             (Population::assumed(protocol, scheme)?, basis.into())
         };
+        if scheme.method == Method::Concealed {
+            basis +=
+                " The study's own method is concealed from your role, so these settings are only examples.";
+        }
         let n =
             protocol.target.map(u64::from).into_iter().chain([people.len() as u64]).max().filter(|&n| n > 0);
         Ok(Self { population, ratios: scheme.ratios(), scheme: Some(scheme.clone()), n, basis })

@@ -24,7 +24,7 @@ use super::{Bundle, Dictionary, Field, Form};
 use crate::text::{cut, printable, quoted};
 use syntax::StudyFile;
 
-const STUDY: &str = "study.toml";
+pub(super) const STUDY: &str = "study.toml";
 
 /// A name in `study.toml`, which knows where it stands.
 type Name = Spanned<String>;
@@ -50,17 +50,17 @@ pub fn read_versioned<T: DeserializeOwned>(file: &str, text: &str, known: u32) -
     read_toml(file, text)
 }
 
-fn line_at(text: &str, offset: usize) -> usize {
+pub(super) fn line_at(text: &str, offset: usize) -> usize {
     text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1
 }
 
-/// The paths that a `study.toml` names, each with its line.
-pub(super) fn named_files(text: &str) -> Result<Vec<(usize, String)>> {
+/// The paths that a `study.toml` names.
+pub(super) fn named_files(text: &str) -> Result<Vec<Name>> {
     let file: StudyFile = read_toml(STUDY, text)?;
     let classifier = file.classifier.filter(|name| !rules::is_erg8(name.get_ref()));
     let list = file.randomization.and_then(|randomization| randomization.into_inner().list);
     let paths = [Some(file.dictionary), classifier, list, file.indices].into_iter().flatten();
-    Ok(paths.map(|path| (line_at(text, path.span().start), path.into_inner())).collect())
+    Ok(paths.collect())
 }
 
 /// The name of a site, arm, visit or group, which goes into labels and column names.

@@ -77,6 +77,14 @@ fn a_redcap_project_loads_whatever_its_fields_are_called() {
 }
 
 #[test]
+fn saved_files_stay_in_their_folder() {
+    let study = STUDY.replace("dictionary.csv", "../forms/study.toml");
+    let files = Bundle::gather(&study, |_| Ok(DICTIONARY.into())).unwrap().side_by_side().unwrap();
+    assert_eq!(files["_study.toml"], DICTIONARY.as_bytes());
+    assert_eq!(files["study.toml"], STUDY.replace("dictionary.csv", "_study.toml").as_bytes());
+}
+
+#[test]
 fn the_built_in_protocols_load_without_warnings() {
     for built_in in BUILT_IN {
         assert_eq!(Protocol::parse(&Bundle::builtin(built_in.name).unwrap()).unwrap().warnings, [""; 0]);

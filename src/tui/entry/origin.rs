@@ -2,7 +2,8 @@
 
 use anyhow::{Result, anyhow};
 
-use crate::commands::{load_protocol, read_file};
+use crate::commands::load_protocol;
+use crate::files;
 use crate::params::{Args, Kind, Param};
 use crate::protocol::{BUILT_IN, Bundle, OutlineVisit, Period};
 use crate::tui::widgets::Choice;
@@ -72,8 +73,8 @@ impl Origin {
             Self::BuiltIn(name) => Bundle::builtin(name),
             Self::File => load_protocol(args.text("protocol")),
             Self::Redcap => {
-                let dictionary = read_file(args.need("dictionary", Args::path)?)?;
-                let events = args.path("events").map(read_file).transpose()?;
+                let dictionary = files::read(args.need("dictionary", Args::path)?)?;
+                let events = args.path("events").map(files::read).transpose()?;
                 Bundle::from_redcap(args.need("name", Args::text)?, &dictionary, events.as_deref())
             }
         }

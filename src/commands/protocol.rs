@@ -1,0 +1,162 @@
+//! Showing, checking, saving and amending a protocol.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::inputs::DRY_RUN;
+use super::{Command, done, load_protocol};
+use crate::files::{self, Destination, Existing};
+use crate::job::Job;
+use crate::params::{Args, Kind, Param};
+use crate::protocol::{Bundle, Protocol, Setting};
+use crate::report::{Block, Report, Table};
+use crate::row;
+use crate::study::{Amendment, Permission, Preview, Study};
+use crate::text::count;
+
+const FILE: Param = Param::new("file", Kind::InputFile, "The study.toml").positional().required();
+const FIELDS: Param = Param::new("fields", Kind::Flag, "List every form and field too");
+
+pub static PROTOCOL_SHOW: Command = Command::on_study(
+    "protocol show",
+    "Show the protocol in force, and its versions",
+    Permission::View,
+    show,
+)
+.taking(
+    &[FIELDS, Param::new("method", Kind::Flag, "Show the block sizes too (managers only, and logged)")],
+    "--fields",
+);
+
+pub static PROTOCOL_CHECK: Command = Command::alone(
+    "protocol check",
+    "Check a protocol's files, or a built-in protocol, with no study",
+    check,
+)
+.taking(
+    &[FILE, FIELDS, Param::new("save", Kind::Folder, "Copy its files to this folder, to edit")],
+    "outreach --save my-protocol",
+);
+
+pub static PROTOCOL_SAVE: Command =
+    Command::on_study("protocol save", "Write the protocol's files to a folder", Permission::Manage, save)
+        .taking(
+            &[
+                Param::new("folder", Kind::Folder, "A folder for them").positional().required(),
+                Param::new("number", Kind::Integer, "Which version, if not the one in force"),
+            ],
+            "amendment-2",
+        );
+
+pub static PROTOCOL_AMEND: Command = Command::on_study(
+    "protocol amend",
+    "See what an amendment would change, then make it",
+    Permission::Manage,
+    amend,
+)
+.taking(
+    &[
+        FILE,
+        Param::new("effective", Kind::Date, "When it takes effect").default("today"),
+        Param::new("reconsent", Kind::Flag, "Ask participants for consent again"),
+        Param::new("reason", Kind::Text, "Why"),
+        DRY_RUN,
+        Param::new("yes", Kind::Confirm, "Amend, having seen the preview"),
+    ],
+    "amendment-2/study.toml --reconsent --reason 'Approved on 4 May' --yes",
+);
+
+fn described(protocol: &Protocol, args: &Args) -> Report {
+    let table = |name, title, settings: Vec<Setting>| {
+        let rows = settings.into_iter().map(|setting| row![setting.topic, setting.name, setting.value]);
+        Table::new(name, title, ["topic", "name", "value"]).with_rows(rows)
+    };
+    let mut report = Report::new(&protocol.name);
+    report.blocks.extend(protocol.warnings.iter().cloned().map(Block::Warning));
+    report.table(table("protocol", "Settings", protocol.outline()));
+    if args.given(FIELDS.name) {
+        report.table(table("dictionary", "Dictionary", protocol.dictionary_outline()));
+    }
+    report
+}
+
+fn show(study: &mut Study, args: &Args, _: &Job) -> Result<Report> {
+    let protocol =
+        if args.given("method") { study.unconcealed_protocol()? } else { study.protocol().clone() };
+    let rows = study.editions().into_iter().map(|it| row![it.number, it.effective, it.reconsent, it.state]);
+    let mut report = described(&protocol, args);
+    report.table(
+        Table::new("versions", "Versions", ["version", "effective", "reconsent", "state"]).with_rows(rows),
+    );
+    Ok(report)
+}
+
+fn check(args: &Args, _: &Job) -> Result<Report> {
+    let bundle = load_protocol(args.text(FILE.name))?;
+    let protocol = Protocol::parse(&bundle)?;
+    let mut report = described(&protocol, args);
+    let fields = protocol.dictionary.fields().filter(|field| !field.definition.is_empty()).count();
+    let forms = protocol.dictionary.form_count();
+    report.note(format!("No mistakes found, in {} on {}.", count(fields, "field"), count(forms, "form")));
+    if let Some(folder) = args.path("save") {
+        report.note(write(&bundle, folder, args.existing)?);
+    }
+    Ok(report)
+}
+
+fn save(study: &mut Study, args: &Args, _: &Job) -> Result<Report> {
+    let number = args.integer("number").map(|number| number.try_into().unwrap_or(u32::MAX));
+    done(write(&*study.protocol_files(number)?, args.need("folder", Args::path)?, args.existing)?)
+}
+
+fn write(bundle: &Bundle, folder: &Path, existing: Existing) -> Result<String> {
+    let files = bundle.side_by_side()?;
+    let destination = |name: &str| Destination::new(folder.join(name), existing);
+    files.keys().try_for_each(|name| destination(name).check())?;
+    files::create_private_folder(folder)?;
+    files.iter().try_for_each(|(name, bytes)| destination(name).write(bytes))?;
+    Ok(format!("Wrote {} to {}.", files.into_keys().collect::<Vec<_>>().join(", "), folder.display()))
+}
+
+fn amend(study: &mut Study, args: &Args, job: &Job) -> Result<Report> {
+    let (bundle, effective) = (load_protocol(args.text(FILE.name))?, args.need("effective", Args::date)?);
+    let amendment = Amendment { bundle: &bundle, effective, reconsent: args.given("reconsent") };
+    let is_trial = args.given(DRY_RUN.name);
+    if is_trial || !args.given("yes") {
+        let preview = study.preview_amendment(&amendment, job)?;
+        let mut report =
+            reported(format!("Version {}, if it took effect on {effective}", preview.version), preview);
+        if !is_trial {
+            report.note("Nothing has been changed. To amend, add --yes and a --reason.");
+        }
+        return Ok(report);
+    }
+    let outcome = study.amend(&amendment, args.reason()?, job)?;
+    let tense = if effective > study.today() { "takes effect on" } else { "is in force from" };
+    let mut report = reported(format!("Version {} {tense} {effective}", outcome.version), outcome);
+    if amendment.reconsent {
+        report.note("From that day, Today lists everyone who is to be asked for consent again.");
+    }
+    if study.site().is_some() {
+        report.note(
+            "This changes one site's study. Amend each other site's, and the centre's, from the same files.",
+        );
+    }
+    Ok(report)
+}
+
+fn reported(title: String, preview: Preview) -> Report {
+    let mut report = Report::new(title);
+    report.blocks.extend(preview.cautions.into_iter().map(Block::Warning));
+    let changes = preview.changes.into_iter().map(|it| row![it.topic, it.name, it.before, it.after]);
+    let effects = preview.effects.into_iter().map(|(effect, people)| row![effect, people]);
+    report
+        .table(
+            Table::new("changes", "Changes", ["topic", "name", "before", "after"])
+                .with_rows(changes)
+                .when_empty("No rule or question changes."),
+        )
+        .table(Table::new("effects", "Effects on participants", ["effect", "people"]).with_rows(effects));
+    report
+}
