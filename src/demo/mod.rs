@@ -5,7 +5,7 @@ mod fieldwork;
 mod generic;
 mod lives;
 mod msm;
-mod names;
+pub(crate) mod names;
 mod outreach;
 mod respondents;
 

@@ -141,3 +141,6 @@ impl Comparison {
         reasons.into_iter().flatten().collect()
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -19,6 +19,10 @@ mod request;
 mod screens;
 mod tabs;
 mod terminal;
+#[cfg(test)]
+mod testing;
+#[cfg(test)]
+mod tests;
 mod theme;
 mod view;
 mod widgets;

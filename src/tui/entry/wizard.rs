@@ -40,7 +40,8 @@ pub struct Wizard {
     forms: [Form; 5],
     bundle: Bundle,
     code: Zeroizing<String>,
-    making: Option<Task<Study>>,
+    /// Gives the study, and whether its first backup was copied.
+    making: Option<Task<(Study, Result<()>)>>,
 }
 
 impl Wizard {
@@ -103,7 +104,11 @@ impl Wizard {
                 study::check_name(args.need("user", Args::text)?)?;
                 study::check_passphrase(args.need("passphrase", Args::text)?, Purpose::Real)?;
             }
-            Step::Folders => Study::check_new_folder(args.need("folder", Args::path)?)?,
+            Step::Folders => {
+                let folder = args.need("folder", Args::path)?;
+                Study::check_new_folder(folder)?;
+                args.path("backups").map_or(Ok(()), |backups| Study::check_backup_folder(folder, backups))?;
+            }
             Step::ShowCode => {}
             Step::RepeatCode => {
                 let same = Study::is_same_code(args.need("code", Args::text)?, &self.code);
@@ -126,7 +131,9 @@ impl Wizard {
                 manager.need("passphrase", Args::text)?,
             );
             let new = NewStudy { site: about.text("site"), recovery_code, clock, ..new };
-            Study::create(folders.need("folder", Args::path)?, &new)
+            let mut study = Study::create(folders.need("folder", Args::path)?, &new)?;
+            let copied = folders.path("backups").map_or(Ok(()), |backups| study.set_backup_folder(backups));
+            Ok((study, copied))
         }));
         Ok(())
     }
@@ -167,9 +174,11 @@ impl View for Wizard {
     }
 
     fn poll(&mut self, _: &mut Context) -> Result<Outcome> {
-        let Some(study) = Task::finished(&mut self.making) else { return Ok(Outcome::Stay) };
+        let Some((study, copied)) = Task::finished(&mut self.making).transpose()? else {
+            return Ok(Outcome::Stay);
+        };
         let news = "The study is ready. Press n to enrol someone, or 6 to add users or import data.";
-        Ok(Outcome::SignedIn(Box::new(study?)).and(Outcome::say(news)))
+        Ok(Outcome::SignedIn(study.into()).and(copied.map(|()| Outcome::say(news))))
     }
 
     fn draw(&self, frame: &mut Frame, area: Rect, cx: &Context) {
