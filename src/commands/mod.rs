@@ -6,6 +6,7 @@ mod analyze;
 mod backups;
 mod choices;
 mod demo;
+mod erase;
 mod exchange;
 pub mod inputs;
 mod lists;
@@ -18,6 +19,7 @@ mod records;
 mod reports;
 mod setup;
 mod tracking;
+mod transfers;
 mod users;
 mod visits;
 
@@ -27,6 +29,7 @@ pub use analyze::{analyze, analyze_at, save_report};
 pub use backups::*;
 pub use choices::choices;
 pub use demo::*;
+pub use erase::*;
 pub use exchange::*;
 pub use lists::*;
 pub use package::*;
@@ -38,6 +41,7 @@ pub use records::*;
 pub use reports::*;
 pub use setup::*;
 pub use tracking::*;
+pub use transfers::*;
 pub use users::*;
 pub use visits::*;
 
@@ -81,10 +85,11 @@ pub static ALL: &[&Command] = &[
     // Backups and transfers
     &BACKUP, &BACKUPS_LIST, &BACKUPS_FOLDER, &RESTORE,
     &RESTORED_STATUS, &RESTORED_USERS, &RESTORED_IDS, &RESTORED_ENROL, &RESTORED_REDRAW, &RESTORED_FINISH,
+    &TRANSFER_KEY, &TRANSFER_SEND, &TRANSFER_RECEIVE, &TRANSFER_SITES,
 
     // Users and the study
     &USER_ADD, &USER_LIST, &USER_REMOVE, &USER_ROLE, &USER_RESET, &PASSPHRASE, &RECOVERY_CODE, &RECOVER,
-    &LOCK, &UNLOCK, &CLOCK,
+    &ERASE, &LOCK, &UNLOCK, &CLOCK,
 ];
 
 pub struct Command {

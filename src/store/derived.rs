@@ -19,7 +19,7 @@ impl<'a> Deref for Derived<'a> {
 }
 
 impl Derived<'_> {
-    fn run(&self, sql: &str, params: impl rusqlite::Params) -> Result<()> {
+    pub(super) fn run(&self, sql: &str, params: impl rusqlite::Params) -> Result<()> {
         self.0.0.prepare_cached(sql)?.execute(params)?;
         Ok(())
     }

@@ -9,6 +9,9 @@ mod parcel;
 pub mod plain;
 mod read;
 mod rows;
+#[cfg(test)]
+mod testing;
+mod transfer;
 mod write;
 
 use std::fs::File;
@@ -24,6 +27,7 @@ pub use derived::Derived;
 pub use keys::{DatabaseKey, Holder, KeyFile, Secret, WrongPassphrase};
 pub use read::{LogFilter, Reader};
 pub use rows::*;
+pub use transfer::{BareChain, Snapshot, Transfer};
 pub use write::{Entry, Writer};
 
 use crate::files;

@@ -14,6 +14,9 @@ facts! {
         pub enrolment: Option<Enrolment>,
         pub consents: Vec<Consent>,
         pub classified: Option<Classified>,
+        pub decided: Option<super::Decided>,
+        /// When their identifying details were last erased.
+        pub erased: Option<NaiveDate>,
         /// Why the allocation should not have been made. Its slot stays used.
         pub allocation_error: Option<String>,
         pub locators: Vec<Locator>,

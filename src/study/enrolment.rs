@@ -64,6 +64,8 @@ impl Study {
     /// The sites at which people may be added here.
     pub fn own_sites(&self) -> Vec<&str> {
         let sites = self.protocol().sites.iter().map(String::as_str);
+        // A site that sends snapshots issues its own IDs and allocations.
+        let sites = sites.filter(|site| self.settings.sender(site).is_none());
         sites.filter(|&site| self.site().is_none_or(|own| own == site)).collect()
     }
 
@@ -79,6 +81,7 @@ impl Study {
         let sites = self.own_sites();
         let site = match (site, &sites[..]) {
             (None, [only]) => *only,
+            (_, []) => anyhow::bail!("This is the coordinating centre. Each site enrols in its own study."),
             (None, _) => anyhow::bail!("Say which site: {}.", sites.join(", ")),
             (Some(site), _) => (self.protocol().find_site(site).filter(|site| sites.contains(site)))
                 .with_context(|| {

@@ -31,6 +31,9 @@ fn faults<'a>(
         fields.filter_map(move |field| {
             let fault = match &answers[field.id] {
                 Answer::Invalid(_) => format!("Not valid. Expected {}.", field.expected()),
+                Answer::Blank if case.details.erased.is_some() && super::identifies(protocol, field) => {
+                    return None;
+                }
                 Answer::Blank if field.required && field.is_asked() && scope.is_shown(field.id, answers) => {
                     "Required, and not answered.".into()
                 }

@@ -93,6 +93,10 @@ impl Rules {
     pub fn place(&self, case: &mut Case, donors: &Donors) {
         let scope = case.scope(&self.protocol, VisitId::BASELINE);
         let eligibility = scope.eligibility(case.baseline());
+        if let Some(decided) = &case.details.decided {
+            (case.eligibility, case.placement) = decided.outcome(eligibility);
+            return;
+        }
         let basis = self.protocol.profile(case.baseline()).map(|profile| self.basis(&profile));
         let placement = match (&eligibility, &case.details.classified) {
             (Eligibility::Ineligible(_), _) => Placement::NoGroups,

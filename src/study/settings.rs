@@ -7,6 +7,8 @@ use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 
 use super::facts::facts;
+use super::pool::Sender;
+use super::transfer::TransferKey;
 use super::{Restored, Role};
 use crate::store::Holder;
 
@@ -20,6 +22,10 @@ facts! {
         /// Off this machine.
         pub backup_folder: Option<PathBuf>,
         pub restored: Option<Restored>,
+        /// At a site.
+        pub transfer_key: Option<TransferKey>,
+        /// At the coordinating centre.
+        pub senders: Vec<Sender>,
     }
 }
 

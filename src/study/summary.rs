@@ -102,7 +102,8 @@ impl Summary {
         let stratum = || Some(protocol.scheme.as_ref()?.stratum(&case.levels(protocol).ok()?).into());
         let corrected = |allocation: &Allocation| stratum().filter(|now| *now != allocation.stratum);
         let baseline = case.interview(VisitId::BASELINE).and_then(|interview| interview.date);
-        let care = Care::of(case, protocol);
+        // Their own site looks after them, and has the answers that the centre lacks.
+        let care = if case.pooled { Care::default() } else { Care::of(case, protocol) };
         Self {
             key: case.key,
             id: case.id.clone(),

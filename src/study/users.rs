@@ -33,9 +33,11 @@ pub fn check_passphrase(passphrase: &str, purpose: Purpose) -> Result<()> {
 
 /// 120 random bits, in groups of four.
 pub fn new_recovery_code() -> String {
-    let code = BASE32_NOPAD.encode(&rand::random::<[u8; 15]>());
-    let groups: Vec<_> = (0..code.len()).step_by(4).map(|at| &code[at..at + 4]).collect();
-    groups.join("-")
+    in_fours(&BASE32_NOPAD.encode(&rand::random::<[u8; 15]>()))
+}
+
+pub(super) fn in_fours(code: &str) -> String {
+    code.as_bytes().chunks(4).map(String::from_utf8_lossy).collect::<Vec<_>>().join("-")
 }
 
 pub(super) fn recovery_holder(code: &str) -> Result<Holder> {

@@ -6,7 +6,7 @@ use std::collections::hash_map::Entry;
 use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
 
-use super::{Allocation, AllocationOrigin, BATCH, Head, Key, Permission, Study, Summary};
+use super::{Allocation, AllocationOrigin, BATCH, Head, Key, Permission, Settings, Study, Summary};
 use crate::job::Job;
 use crate::protocol::Allocator;
 use crate::store::Reader;
@@ -38,6 +38,7 @@ impl Study {
                     "The chain does not pass through that head. Either it was mistyped, or history was rewritten."
                 );
             }
+            Settings::load(&reader.study_facts()?)?.check_pool(reader)?;
             job.advance(0.5)?;
             let replayed = self.replay(reader)?;
             Ok(Verified { head, replayed, participants: self.check_summaries(reader, job)? })
