@@ -155,6 +155,11 @@ impl Store {
         attempt().map_err(connection::explain)
     }
 
+    /// Writes the file anew. SQLite zeroes a deleted row, but not the copies that it left when it moved.
+    pub fn compact(&mut self) -> Result<()> {
+        self.connection.execute_batch("VACUUM").map_err(|error| connection::explain(error.into()))
+    }
+
     /// Whether the key file seals one key to exactly these holders, as it does unless a change was cut short.
     pub fn is_sealed_to(&self, holders: &[Holder]) -> bool {
         self.key_file.is_settled_on(holders)

@@ -1,6 +1,9 @@
 //! What someone with the key and an SQL client of their own could do.
 
-use super::Store;
+use aes::cipher::{BlockDecrypt, KeyInit};
+use aes::{Aes256, Block};
+
+use super::{DATABASE, Store};
 
 impl Store {
     /// Runs a statement with the guards out of the way, then puts them back as they were.
@@ -20,10 +23,18 @@ impl Store {
         self.connection.execute_batch(sql)
     }
 
-    /// The whole database decrypted, free space included.
+    /// The whole file decrypted, free space included. Each page is AES-CBC, then its IV and a 64-byte HMAC.
     pub fn plain_pages(&self) -> Vec<u8> {
-        let read = |row: &rusqlite::Row| row.get::<_, Vec<u8>>(0);
-        let mut statement = self.connection.prepare("SELECT data FROM sqlite_dbpage").unwrap();
-        statement.query_map([], read).unwrap().flat_map(Result::unwrap).collect()
+        let (cipher, mut plain) = (Aes256::new_from_slice(&*self.key.0).unwrap(), Vec::new());
+        for page in std::fs::read(self.folder.join(DATABASE)).unwrap().chunks(4096) {
+            let (body, mut previous) = (&page[..4016], &page[4016..4032]);
+            for sealed in body.chunks(16) {
+                let mut block = Block::clone_from_slice(sealed);
+                cipher.decrypt_block(&mut block);
+                plain.extend(block.iter().zip(previous).map(|(byte, mask)| byte ^ mask));
+                previous = sealed;
+            }
+        }
+        plain
     }
 }

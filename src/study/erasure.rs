@@ -195,6 +195,9 @@ impl Study {
             change.because(&eraser.without_names(reason))
         })?;
         // The erasure is made, so nothing after it may fail the command.
+        if let Err(error) = self.store.compact() {
+            self.notices.push(format!("Traces may remain in the file until you erase again. {error:#}"));
+        }
         let backups = self.backups().unwrap_or_else(|error| {
             self.notices.push(format!("The backups could not be listed. {error:#}"));
             Vec::new()
