@@ -142,7 +142,7 @@ fn appointments(study: &mut Study, args: &Args, _: &Job) -> Result<Report> {
     each_chosen(
         study,
         args,
-        |care| care.has_appointments,
+        |care| !care.appointments.is_empty(),
         |case| {
             let numbered = case
                 .details

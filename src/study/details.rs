@@ -281,6 +281,11 @@ impl Details {
         self.ending.is_some_and(|ending| ending.kind == EndingKind::WithdrawnData)
     }
 
+    /// By its number, counting from 1.
+    pub fn locator(&self, number: u32) -> Option<&Locator> {
+        self.locators.get((number as usize).wrapping_sub(1))
+    }
+
     /// Every attempt through one locator, latest first.
     pub fn attempts_at(&self, locator: u32) -> impl Iterator<Item = &Contact> {
         self.contacts.iter().rev().filter(move |contact| contact.locator == Some(locator))
@@ -309,7 +314,7 @@ impl Details {
 
     /// "call Aunt Bea".
     pub fn way_to_try(&self) -> Option<String> {
-        let locator = self.locators.get(*self.locators_to_try().first()? as usize - 1)?;
+        let locator = self.locator(*self.locators_to_try().first()?)?;
         let verb = match locator.method() {
             ContactMethod::Visit => "visit",
             ContactMethod::Online => "message",
@@ -325,6 +330,15 @@ impl Details {
 }
 
 impl Locator {
+    /// Its label, or else its kind.
+    pub fn name(&self) -> &str {
+        match self.label.as_str() {
+            "" => self.kind.name(),
+            "Own" if self.kind == LocatorKind::Phone => "Own phone",
+            label => label,
+        }
+    }
+
     /// How it is usually tried.
     pub fn method(&self) -> ContactMethod {
         match self.kind {

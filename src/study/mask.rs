@@ -88,8 +88,8 @@ impl Mask {
             booking.place.clear();
         }
         if !self.hidden_visits.is_empty() {
-            // These would show that a hidden visit was paid for or booked.
-            (care.last_paid, care.has_appointments) = (Some(chrono::NaiveDate::MAX), true);
+            // It would show that a hidden visit was paid for.
+            care.last_paid = Some(chrono::NaiveDate::MAX);
         }
         care.report_by = care.report_by.filter(|_| self.protocol.adverse_events.is_some());
         care.flags.retain_mut(|(score, _)| {

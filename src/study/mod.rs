@@ -67,7 +67,7 @@ pub use settings::Purpose;
 pub use source::StudySource;
 pub use summary::{Care, Scheduled, Stage, Summary};
 pub use synthetic::Lives;
-pub use today::{Task, TaskKind};
+pub use today::{Booking, Task, TaskKind};
 pub use tracking::{Attempt, HivSteps};
 pub use users::{check_name, check_passphrase, new_recovery_code};
 pub use verify::Verified;

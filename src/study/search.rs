@@ -46,6 +46,9 @@ impl Study {
         let roster: &[Summary] = self.roster()?;
         let words: Vec<_> =
             text.split_whitespace().take(8).map(plain).filter(|word| !word.is_empty()).collect();
+        if words.is_empty() {
+            return Ok((0..roster.len()).collect());
+        }
         let is_number = |word: &str| word.len() >= 3 && word.bytes().all(|byte| byte.is_ascii_digit());
         let rank = |(index, person): (usize, &Summary)| {
             Some((words.iter().map(|word| person.rank(word, is_number(word))).sum::<Option<u8>>()?, index))

@@ -6,12 +6,12 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Allocation, Appointment, AppointmentState, Case, ContactOutcome, Declined, Ending, EndingKind, Hold,
-    Identity, Key, LocatorKind, queries,
+    Identity, Interview, Key, LocatorKind, queries,
 };
 use crate::protocol::{Eligibility, Placement, Protocol, Visit, VisitId, VisitState, Window};
 
 /// Raise this when [`Summary`] or its meaning changes. Each study then rebuilds its summaries.
-pub(super) const FORMAT: u32 = 1;
+pub(super) const FORMAT: u32 = 2;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Summary {
@@ -68,7 +68,6 @@ pub struct Care {
     pub last_reached: Option<NaiveDate>,
     /// What the last contact planned: when, what, and who wrote it.
     pub plan: Option<(NaiveDate, String, CompactString)>,
-    /// Those still booked.
     pub appointments: Vec<Appointment>,
     pub hold: Option<Hold>,
     /// Since when there has been something to tell them in person. It never says what.
@@ -78,7 +77,6 @@ pub struct Care {
     /// The scores, by index, that are over their threshold, and at which interview.
     pub flags: Vec<(u32, NaiveDate)>,
     pub last_paid: Option<NaiveDate>,
-    pub has_appointments: bool,
     pub has_queries: bool,
 }
 
@@ -123,6 +121,16 @@ impl Summary {
 
     pub fn arm(&self) -> Option<&str> {
         self.allocation.as_ref()?.arm.as_deref()
+    }
+
+    /// Numbered from 1, in this order.
+    pub fn appointments(&self) -> &[Appointment] {
+        self.care.as_ref().map_or(&[], |care| &care.appointments)
+    }
+
+    /// The appointments that are not yet kept, missed or cancelled.
+    pub fn booked(&self) -> impl Iterator<Item = &Appointment> {
+        self.appointments().iter().filter(|booking| booking.state == AppointmentState::Booked)
     }
 
     pub fn was_held(&self, visit: VisitId) -> bool {
@@ -209,6 +217,16 @@ impl Case {
         self.scope(protocol, VisitId::BASELINE).levels(self.baseline(), &self.site, self.placement.group())
     }
 
+    /// The adverse events that are serious and not yet reported.
+    pub fn events_to_report<'a>(&'a self, protocol: &'a Protocol) -> impl Iterator<Item = &'a Interview> {
+        self.interviews.iter().filter(|event| {
+            protocol.adverse_events.as_ref().is_some_and(|events| {
+                event.forms.contains(&events.form)
+                    && events.needs_report(&self.scope(protocol, event.visit), &event.answers)
+            })
+        })
+    }
+
     pub fn stage(&self, protocol: &Protocol) -> Stage {
         let (details, baseline) = (&self.details, self.interview(VisitId::BASELINE));
         if self.allocation.is_some() {
@@ -267,7 +285,6 @@ impl Care {
         let phones = details.locators.iter().filter(|locator| {
             matches!(locator.kind, LocatorKind::Phone | LocatorKind::Relative | LocatorKind::Friend)
         });
-        let booked = details.appointments.iter().filter(|booking| booking.state == AppointmentState::Booked);
         let last = details.contacts.last();
         Self {
             assigned: details.assigned.clone(),
@@ -281,13 +298,12 @@ impl Care {
             last_attempt: dates(|_| true),
             last_reached: dates(|outcome| outcome == ContactOutcome::Reached),
             plan: last.and_then(|last| Some((last.next_date?, last.next_step.clone(), last.by.clone()))),
-            appointments: booked.cloned().collect(),
+            appointments: details.appointments.clone(),
             hold: details.hold,
             to_see: result_to_give(case, protocol),
             report_by: event_to_report(case, protocol),
             flags: flagged_scores(case, protocol),
             last_paid: details.payments.iter().map(|payment| payment.date).max(),
-            has_appointments: !details.appointments.is_empty(),
             has_queries: queries::any(case, protocol),
         }
     }
@@ -301,10 +317,7 @@ fn result_to_give(case: &Case, protocol: &Protocol) -> Option<NaiveDate> {
 
 fn event_to_report(case: &Case, protocol: &Protocol) -> Option<NaiveDate> {
     let events = protocol.adverse_events.as_ref()?;
-    let unreported = case.interviews.iter().filter(|event| {
-        event.forms.contains(&events.form)
-            && events.needs_report(&case.scope(protocol, event.visit), &event.answers)
-    });
+    let unreported = case.events_to_report(protocol);
     unreported.filter_map(|event| event.date?.checked_add_days(Days::new(events.deadline_days.into()))).min()
 }
 

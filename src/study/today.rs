@@ -1,11 +1,15 @@
 //! The day's work, ranked, each piece with its next step.
 
+use std::ops::Range;
+
 use anyhow::Result;
 use chrono::{NaiveDate, TimeDelta};
 use compact_str::{CompactString, format_compact};
 
 use super::details::vocabulary;
-use super::{Appointment, Care, EndingKind, Filter, Permission, Scheduled, Stage, Study, Summary};
+use super::{
+    Appointment, AppointmentState, Care, EndingKind, Filter, Permission, Scheduled, Stage, Study, Summary,
+};
 use crate::protocol::{Protocol, VisitId, VisitState};
 
 /// An enrolment left unfinished for longer than this drops off Today, and stays in the list of participants.
@@ -44,6 +48,14 @@ pub struct Task {
     /// The deadline. For a visit, the day its window closes.
     pub by: NaiveDate,
     pub step: CompactString,
+}
+
+/// One line of the diary.
+pub struct Booking<'a> {
+    /// An index into the roster.
+    pub person: usize,
+    pub number: usize,
+    pub appointment: &'a Appointment,
 }
 
 /// One person's day.
@@ -100,6 +112,19 @@ impl Study {
             (task.kind, if task.kind == TaskKind::StillLooking { -days } else { days })
         });
         Ok(tasks)
+    }
+
+    /// The appointments on these days that were not cancelled, in order of time.
+    pub fn diary(&self, days: Range<NaiveDate>, filter: &Filter) -> Result<Vec<Booking<'_>>> {
+        let mut diary = Vec::new();
+        for (person, summary) in self.roster()?.iter().enumerate().filter(|(_, p)| filter.admits(p)) {
+            let all = summary.appointments().iter().zip(1..);
+            let wanted =
+                all.filter(|(one, _)| days.contains(&one.date) && one.state != AppointmentState::Cancelled);
+            diary.extend(wanted.map(|(appointment, number)| Booking { person, number, appointment }));
+        }
+        diary.sort_by_key(|booking| (booking.appointment.date, booking.appointment.time));
+        Ok(diary)
     }
 }
 
@@ -171,9 +196,7 @@ impl Planner<'_> {
                 _ => {}
             }
         }
-        if let Some(booking) =
-            self.care.appointments.iter().min_by_key(|booking| (booking.date, booking.time))
-        {
+        if let Some(booking) = self.person.booked().min_by_key(|booking| (booking.date, booking.time)) {
             return self.appointment(booking, open);
         }
         if let Some(hold) =

@@ -7,7 +7,7 @@ use super::{
     Appointment, AppointmentState, Case, Contact, ContactMethod, ContactOutcome, Hold, Locator, Payment,
     Permission, Study,
 };
-use crate::protocol::{FieldId, Visit};
+use crate::protocol::{FieldId, Protocol, Visit};
 
 /// A contact attempt, as the user describes it.
 #[derive(Clone, Debug)]
@@ -40,6 +40,22 @@ pub struct HivSteps<'a> {
 }
 
 impl Case {
+    fn is_paid_for(&self, visit: &Visit) -> bool {
+        let payments = self.details.payments.iter().filter(|paid| paid.visit.as_deref() == Some(&visit.name));
+        payments.map(|paid| paid.cents).sum::<i64>() > 0
+    }
+
+    /// The visits that were held and not paid for, with their incentives, the latest last.
+    pub fn owed<'a>(&self, protocol: &'a Protocol) -> Vec<(&'a Visit, f64)> {
+        let held = |visit: &Visit| {
+            self.interviews.iter().find(|held| held.visit == visit.id && held.was_held(protocol))
+        };
+        let unpaid = protocol.visits().filter(|visit| held(visit).is_some() && !self.is_paid_for(visit));
+        let mut owed: Vec<_> = unpaid.filter_map(|visit| Some((visit, visit.incentive?))).collect();
+        owed.sort_by_key(|(visit, _)| held(visit).map(|held| held.date));
+        owed
+    }
+
     fn locator_mut(&mut self, number: u32) -> Result<&mut Locator> {
         let locator = self.details.locators.get_mut((number as usize).wrapping_sub(1));
         locator.with_context(|| format!("{} has no locator {number}.", self.id))
@@ -198,21 +214,14 @@ impl Study {
     ) -> Result<Payment> {
         self.not_after_today("The date of the payment", date)?;
         ensure!(amount.is_none_or(|amount| amount.abs() < 1e9), "That amount is too large.");
-        let (person, protocol) = (self.summary(id)?, self.protocol().clone());
+        let protocol = self.protocol().clone();
         let named = visit.map(|name| protocol.need_visit(name)).transpose()?;
         self.edit(Permission::Contact, "pay incentive", id, "", |case, change| {
-            let is_paid = |visit: &Visit| {
-                let payments =
-                    case.details.payments.iter().filter(|paid| paid.visit.as_deref() == Some(&visit.name));
-                payments.map(|paid| paid.cents).sum::<i64>() > 0
-            };
-            let owed =
-                protocol.visits().filter(|v| v.incentive.is_some() && person.was_held(v.id) && !is_paid(v));
-            let latest = owed.max_by_key(|visit| person.date_of(visit.id));
+            let latest = case.owed(&protocol).pop().map(|(visit, _)| visit);
             let visit = named.or(latest.filter(|_| amount.is_none()));
             let amount = match (amount, visit) {
                 (Some(amount), _) => amount,
-                (None, Some(visit)) if is_paid(visit) => {
+                (None, Some(visit)) if case.is_paid_for(visit) => {
                     bail!("{} has already been paid for {}. Give --amount to pay more.", case.id, visit.name)
                 }
                 (None, Some(visit)) => {

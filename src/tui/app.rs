@@ -322,6 +322,10 @@ impl App {
     }
 
     fn reload(&mut self) -> Result<()> {
+        if std::mem::take(&mut self.cx.is_stale) {
+            let parked = self.parked.iter_mut().map(|(_, layer)| layer);
+            self.stack.iter_mut().chain(parked).for_each(|layer| layer.loaded = None);
+        }
         let (first, stamp) = (self.first_visible(), self.cx.stamp());
         for layer in &mut self.stack[first..] {
             if layer.loaded.replace(stamp) != Some(stamp) {

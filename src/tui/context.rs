@@ -17,6 +17,8 @@ pub struct Context {
     pub(super) is_live: bool,
     /// Of the screen as it was last drawn.
     pub(super) width: Cell<u16>,
+    /// Set by [`Self::look_again`], and cleared by the frame.
+    pub(super) is_stale: bool,
     /// Absent before sign-in, and while it is lent to work that the user waits for.
     study: Option<Study>,
     worker: Worker,
@@ -44,6 +46,7 @@ impl Context {
             today: fixed_date.unwrap_or_else(|| chrono::Local::now().date_naive()),
             is_live: fixed_date.is_none(),
             width: Cell::new(80),
+            is_stale: false,
             study: None,
             worker: Worker::new(wake),
             waiting: None,
@@ -62,6 +65,11 @@ impl Context {
 
     pub fn clock(&self) -> Clock {
         if self.is_live { Clock::System } else { Clock::Fixed(self.today) }
+    }
+
+    /// Has every view reload, after a change that history does not record, such as a new draft.
+    pub fn look_again(&mut self) {
+        self.is_stale = true;
     }
 
     pub fn width(&self) -> u16 {

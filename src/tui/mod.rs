@@ -6,6 +6,7 @@
 mod app;
 mod chrome;
 mod context;
+mod desk;
 mod dialog;
 mod driver;
 mod entry;

@@ -11,7 +11,7 @@ pub fn calendar(study: &Study, wanted: impl Fn(&Summary) -> bool) -> Result<(Str
     study.require(Permission::SeeIdentities)?;
     let mut calendar = Calendar::new();
     for person in study.roster()?.iter().filter(|person| wanted(person)) {
-        let booked = person.care.iter().flat_map(|care| &care.appointments);
+        let booked = person.booked();
         calendar.extend(
             booked.filter(|booking| booking.date >= study.today()).map(|booking| event(&person.id, booking)),
         );

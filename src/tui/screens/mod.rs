@@ -8,7 +8,7 @@ mod study;
 
 use anyhow::Result;
 
-use super::tabs::Tabs;
+use super::desk::{People, Record, Today};
 use super::view::AnyView;
 use super::{Context, Outcome};
 
@@ -24,7 +24,7 @@ pub enum Screen {
 
 /// A participant's record, over whatever is on screen.
 fn record(id: &str, _cx: &mut Context) -> Result<Outcome> {
-    Ok(Outcome::Go(Screen::Participants).and(Outcome::say(id)))
+    Ok(Outcome::push(Record::new(id)))
 }
 
 impl Screen {
@@ -37,9 +37,8 @@ impl Screen {
 
     pub fn view(self, _cx: &Context) -> Box<dyn AnyView> {
         match self {
-            Self::Today => Box::new(Tabs::default()),
-            Self::Participants => Box::new(Tabs::default()),
-
+            Self::Today => Box::new(Today::default()),
+            Self::Participants => Box::new(People::default()),
             Self::Randomization => Box::new(randomization::screen()),
             Self::Progress => Box::new(progress::screen()),
             Self::Analysis => Box::new(analysis::screen()),

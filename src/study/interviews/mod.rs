@@ -1,5 +1,7 @@
 //! Giving an interview, which is a draft until it is finished, and correcting one.
 
+mod storing;
+
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -7,10 +9,10 @@ use chrono::NaiveDate;
 use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
-use super::change::Change;
-use super::{AppointmentState, Case, HoldKind, Permission, Stage, Study, Summary};
+use super::{Case, Permission, Study, Summary};
 use crate::protocol::{Answer, Answers, FieldId, FormId, Protocol, Scope, Settling, VisitId};
 use crate::text::quoted;
+use storing::{may_be_given_on, may_begin, merge, next_instance};
 
 /// Answers on their way into some forms of one visit.
 #[derive(Clone)]
@@ -86,6 +88,29 @@ impl Draft {
         self.scope().resettle(&self.forms, &self.answers, &mut answers);
         self.answers = answers;
         Ok(())
+    }
+
+    /// Calculations and skip logic may read the date.
+    pub fn set_date(&mut self, date: NaiveDate) {
+        self.date = Some(date);
+        let mut answers = self.answers.clone();
+        self.scope().resettle(&self.forms, &self.answers, &mut answers);
+        self.answers = answers;
+    }
+
+    /// What to know before giving a new interview on its date: that it would be refused, or be a deviation.
+    pub fn caution(&self) -> Option<String> {
+        let (case, protocol, date) = (&self.case, &*self.protocol, self.date?);
+        let stored = case.find(self.visit, *self.forms.first()?, self.instance);
+        if stored.is_some_and(|stored| self.forms.iter().any(|form| stored.forms.contains(form))) {
+            return None;
+        }
+        if let Err(refusal) = may_be_given_on(case, protocol, &self.forms, date) {
+            return Some(format!("{refusal} It can be saved only under another date."));
+        }
+        let window = Summary::of(case, protocol).window(protocol.visit(self.visit))?;
+        let (opens, closes) = (window.opens.format("%-d %b %Y"), window.closes.format("%-d %b %Y"));
+        (!window.contains(date)).then(|| format!("Outside its window, {opens} to {closes}: a deviation."))
     }
 
     pub fn has_changes(&self) -> bool {
@@ -237,6 +262,15 @@ impl Study {
         Ok(unfinished)
     }
 
+    /// This user's drafts for one participant.
+    pub fn own_drafts(&self, id: &str) -> Result<Vec<Unfinished>> {
+        Ok(self
+            .unfinished()?
+            .into_iter()
+            .filter(|draft| draft.id == id && draft.user == self.user())
+            .collect())
+    }
+
     /// Stores the draft and drops it. Returns what the user should be told, such as a deviation.
     ///
     /// It may fail with [`NeedsReason`] or [`EditedMeanwhile`], after either of which it can be tried again.
@@ -329,156 +363,4 @@ impl Study {
         }
         self.finish_interview(&mut draft, reason)
     }
-}
-
-fn next_instance(case: &Case, visit: VisitId, form: FormId) -> u32 {
-    let instances = case.interviews.iter().filter(|held| held.visit == visit && held.forms.contains(&form));
-    instances.map(|held| held.instance).max().unwrap_or(0) + 1
-}
-
-/// Refuses an interview that must not be given, on `date` if that is known. An adverse event is always taken.
-fn may_begin(
-    case: &Case,
-    protocol: &Protocol,
-    visit: VisitId,
-    forms: &[FormId],
-    date: Option<NaiveDate>,
-) -> Result<()> {
-    let (id, details) = (&case.id, &case.details);
-    ensure!(!case.pooled, "{id} belongs to site {}, and can be changed only there.", case.site);
-    if protocol.adverse_events.as_ref().is_some_and(|events| forms == [events.form]) {
-        return Ok(());
-    }
-    if details.withdrew_data() || details.ending.zip(date).is_some_and(|(ending, date)| date > ending.date) {
-        case.require_active()?;
-    }
-    let is_screening = protocol.screening.is_some_and(|form| forms == [form]);
-    match case.stage(protocol) {
-        _ if is_screening => {}
-        Stage::Screening | Stage::Consent | Stage::Declined(_) => {
-            bail!("{id} has not consented. Record that first.")
-        }
-        Stage::Ineligible(reasons) => bail!("{id} is not eligible: {}.", reasons.join("; ")),
-        Stage::Locator | Stage::Baseline if visit != VisitId::BASELINE => {
-            bail!("{id} has had no baseline yet.")
-        }
-        _ => {}
-    }
-    ensure!(protocol.visit(visit).is_for(case.arm()), "That visit is not part of the schedule of {id}.");
-    let in_custody =
-        details.hold.zip(date).is_some_and(|(hold, date)| hold.kind == HoldKind::Jail && hold.covers(date));
-    ensure!(
-        !in_custody || protocol.custody_interviews,
-        "{id} is in custody, where the protocol allows no interview."
-    );
-    Ok(())
-}
-
-/// Applies what the draft changed, and nothing else, to the case as it stands now.
-fn merge(case: &mut Case, change: &mut Change, saved: &Saved) -> Result<Vec<String>> {
-    let protocol = &change.rules.protocol;
-    let dictionary = &protocol.dictionary;
-    let visit = protocol.need_visit(&saved.visit)?;
-    let forms =
-        saved.forms.iter().map(|name| Ok(dictionary.need_form(name)?.id)).collect::<Result<Vec<_>>>()?;
-    let first = *forms.first().context("There is no form to save.")?;
-    let instance = saved.instance.unwrap_or_else(|| next_instance(case, visit.id, first));
-    let (mut mine, mut base) = (Answers::new(), Answers::new());
-    dictionary.decode(&saved.answers, &mut mine)?;
-    dictionary.decode(&saved.base, &mut base)?;
-    let stored = case.find(visit.id, first, instance).cloned().unwrap_or_default();
-    let is_new = !forms.iter().any(|form| stored.forms.contains(form));
-    if is_new {
-        may_begin(case, protocol, visit.id, &forms, saved.date)?;
-    }
-    let (mut answers, mut clashes, mut corrected, mut notes) =
-        (stored.answers.clone(), vec![], vec![], vec![]);
-    let mut is_shared = false;
-    for field in forms.iter().flat_map(|&form| dictionary.fields_of(form)) {
-        let (mine, base, theirs) = (&mine[field.id], &base[field.id], &stored.answers[field.id]);
-        if mine == base || mine == theirs {
-            is_shared |= mine != theirs && field.is_asked() && !field.unblinding;
-            continue;
-        }
-        if theirs.is_given() && field.is_asked() {
-            if theirs == base { &mut corrected } else { &mut clashes }.push(field.name.as_str());
-        }
-        answers[field.id] = mine.clone();
-    }
-    if stored.was_held(protocol) && stored.date.is_some() && stored.date != saved.date {
-        corrected.push("the date");
-    }
-    ensure!(clashes.is_empty(), EditedMeanwhile(clashes.join(", ")));
-    ensure!(corrected.is_empty() || !change.writer.reason.is_empty(), NeedsReason(corrected.join(", ")));
-    if is_shared {
-        notes.push(
-            "Someone else changed other answers while you had this open. Both sets of changes are kept."
-                .into(),
-        );
-    }
-    check_order(case, protocol, visit.id, instance, saved.date)?;
-    // Other forms of the visit may branch on these answers, or calculate from them.
-    let settled: Vec<_> = stored.forms.iter().chain(&forms).copied().collect();
-    let scope = protocol.scope(visit.id, saved.date).with(case);
-    scope.resettle(&settled, &stored.answers, &mut answers);
-    let started = forms.iter().copied().filter(|&form| {
-        dictionary.fields_of(form).any(|field| field.is_asked() && answers[field.id].is_given())
-    });
-    let kept: Vec<_> = started.chain(stored.forms.iter().copied()).collect();
-    ensure!(
-        !kept.is_empty() && (!is_new || kept.len() > stored.forms.len()),
-        "Nothing has been answered yet."
-    );
-    for form in kept {
-        let interview = case.holder_of(visit.id, form, instance);
-        (interview.date, interview.interviewer) = (saved.date, saved.interviewer.clone());
-        interview.answers = answers.clone();
-    }
-    if is_new {
-        notes.extend(attend(case, change, visit.id, saved.date));
-    }
-    Ok(notes)
-}
-
-fn check_order(
-    case: &Case,
-    protocol: &Protocol,
-    visit: VisitId,
-    instance: u32,
-    date: Option<NaiveDate>,
-) -> Result<()> {
-    let Some(date) = date.filter(|_| instance == 0) else { return Ok(()) };
-    for other in case.interviews.iter().filter(|other| other.instance == 0 && other.visit != visit) {
-        let Some(held) = other.date else { continue };
-        let is_timed = |visit| protocol.visit(visit).timing.is_some();
-        if other.visit == VisitId::BASELINE && is_timed(visit) {
-            ensure!(date >= held, "{date} is before the baseline, on {held}.");
-        } else if visit == VisitId::BASELINE
-            && is_timed(other.visit)
-            && !protocol.visit(other.visit).unblinding
-        {
-            ensure!(date <= held, "{date} is after a follow-up, on {held}.");
-        }
-    }
-    Ok(())
-}
-
-/// Marks the visit's appointment as kept, and logs a deviation if it fell outside its window.
-fn attend(case: &mut Case, change: &mut Change, visit: VisitId, date: Option<NaiveDate>) -> Option<String> {
-    let (visit, date) = (change.rules.protocol.visit(visit), date?);
-    for booking in
-        case.details.appointments.iter_mut().filter(|booking| booking.state == AppointmentState::Booked)
-    {
-        if booking.visit.as_ref().map_or(booking.date == date, |booked| *booked == visit.name) {
-            booking.state =
-                if booking.date == date { AppointmentState::Kept } else { AppointmentState::Cancelled };
-        }
-    }
-    let window =
-        Summary::of(case, &change.rules.protocol).window(visit).filter(|window| !window.contains(date))?;
-    change.writer.detail = format!("Deviation: outside the window of {} to {}", window.opens, window.closes);
-    Some(format!(
-        "It is outside its window, {} to {}, and is recorded as a deviation.",
-        window.opens, window.closes
-    ))
 }

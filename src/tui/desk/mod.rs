@@ -1,0 +1,91 @@
+//! The coordinator's desk: Today, Participants, the record, enrolment and interviews.
+
+mod card;
+mod contact;
+mod deeds;
+mod enrolment;
+mod interview;
+mod people;
+mod record;
+mod results;
+mod sheet;
+mod today;
+
+use anyhow::Result;
+use chrono::NaiveDate;
+
+pub use people::People;
+pub use record::Record;
+pub use today::Today;
+
+use super::Context;
+use super::widgets::short_date;
+use crate::protocol::VisitState;
+use crate::study::{Case, Identity, Permission, Scheduled};
+use crate::text::count;
+
+/// Empty parts are left out.
+fn joined<S: AsRef<str>>(parts: impl IntoIterator<Item = S>, between: &str) -> String {
+    let parts: Vec<S> = parts.into_iter().filter(|part| !part.as_ref().is_empty()).collect();
+    parts.iter().map(AsRef::as_ref).collect::<Vec<_>>().join(between)
+}
+
+/// `DUR-0142-7 Ray Okafor`.
+fn heading(case: &Case) -> String {
+    let name = case.details.identity.as_ref().map(Identity::name).unwrap_or_default();
+    joined([case.id.as_str(), &name], " ")
+}
+
+/// `Ray Okafor ("Slim")`.
+fn full_name(identity: &Identity) -> String {
+    let name = format!("{} {}", identity.first_name, identity.last_name);
+    let aliases = joined(identity.aliases.iter().map(|alias| format!("\"{alias}\"")), ", ");
+    match (name.trim(), aliases) {
+        ("", aliases) => aliases,
+        (name, aliases) if aliases.is_empty() => name.into(),
+        (name, aliases) => format!("{name} ({aliases})"),
+    }
+}
+
+/// Whether to offer a key that changes the data.
+fn may(permission: Permission, cx: &Context) -> bool {
+    cx.study().is_ok_and(|study| study.can(permission) && !study.is_locked())
+}
+
+fn log_reveal(id: &str, cx: &mut Context) -> Result<()> {
+    cx.study_mut()?.note("see sensitive answers", Some(id), "On the screen")
+}
+
+/// "4 Jan", where the year goes without saying.
+fn day_and_month(date: NaiveDate) -> String {
+    date.format("%-d %b").to_string()
+}
+
+/// "today", "in 3 days" or "1 day ago".
+fn relative(date: NaiveDate, today: NaiveDate) -> String {
+    let days = (date - today).num_days();
+    let length = count(days.unsigned_abs() as usize, "day");
+    match days {
+        0 => "today".into(),
+        1.. => format!("in {length}"),
+        _ => format!("{length} ago"),
+    }
+}
+
+fn state_words(scheduled: &Scheduled) -> String {
+    let (opens, closes) = (short_date(scheduled.window.opens), short_date(scheduled.window.closes));
+    match scheduled.state {
+        VisitState::Upcoming => format!("opens {opens}"),
+        VisitState::Due => format!("due, closes {closes}"),
+        VisitState::Overdue => format!("overdue, closes {closes}"),
+        VisitState::Missed => format!("missed, closed {closes}"),
+        VisitState::Done => "done".into(),
+        VisitState::DoneEarly => "done early: a deviation".into(),
+        VisitState::DoneLate => "done late: a deviation".into(),
+        VisitState::Ended => "not expected".into(),
+    }
+}
+
+fn window_words(scheduled: &Scheduled) -> String {
+    format!("{} to {}", short_date(scheduled.window.opens), short_date(scheduled.window.closes))
+}

@@ -1,0 +1,96 @@
+//! Someone's risk group and scores, and the answers that decided them.
+
+use ratatui::layout::Constraint;
+
+use super::Target;
+use crate::protocol::{Decider, Eligibility, Placement, Protocol, RiskGroups, VisitId};
+use crate::study::Case;
+use crate::tui::desk::joined;
+use crate::tui::desk::sheet::{Columns, Row, Sheet};
+use crate::tui::theme;
+
+const COLUMNS: Columns =
+    &[("", Constraint::Fill(1)), ("", Constraint::Length(14)), ("", Constraint::Length(14))];
+const HIDDEN: &str = "(hidden)";
+
+/// Whether a group or a score can rest on answers that are shown only on request.
+pub fn has_secrets(protocol: &Protocol) -> bool {
+    groups_have_secrets(protocol) || protocol.scores.iter().any(|score| score.is_sensitive(protocol))
+}
+
+fn groups_have_secrets(protocol: &Protocol) -> bool {
+    let fields = match &protocol.risk_groups {
+        RiskGroups::None => Vec::new(),
+        RiskGroups::Rules(rules) => {
+            rules.iter().flat_map(|rule| &rule.when).flat_map(|when| when.fields()).collect()
+        }
+        RiskGroups::Classifier { items, .. } => items.iter().map(|item| item.field).collect(),
+    };
+    fields.into_iter().any(|id| protocol.dictionary.field(id).sensitive)
+}
+
+pub fn sheet(protocol: &Protocol, case: &Case, is_revealed: bool) -> Sheet<Target> {
+    let explanation = case.scope(protocol, VisitId::BASELINE).explain(case.baseline(), &case.placement);
+    let (summary, deciders) = match (&case.eligibility, &case.placement, case.placement.group()) {
+        _ if protocol.risk_groups.names().is_empty() => Default::default(),
+        (Eligibility::Ineligible(_), _, None) => {
+            ("They are not eligible, so they have no group.".into(), Vec::new())
+        }
+        (_, Placement::Undecided(_), _) if !case.interviews.iter().any(|held| held.was_held(protocol)) => {
+            ("The baseline interview decides their group.".into(), Vec::new())
+        }
+        _ if groups_have_secrets(protocol) && !is_revealed => {
+            ("Their group rests on sensitive answers.".into(), Vec::new())
+        }
+        (.., group) => {
+            (joined([group.unwrap_or_default(), &explanation.summary], ": "), explanation.deciders)
+        }
+    };
+    let mut rows = Vec::new();
+    if !deciders.is_empty() {
+        let last = if matches!(case.placement, Placement::ByClassifier(_)) { "Log odds for" } else { "" };
+        rows.push(Row::new(["What decided it", "Answer", last].map(Into::into)).styled(theme::STRONG));
+        rows.extend(deciders.iter().map(|decider| decider_row(decider, &case.placement)));
+    }
+    rows.extend(scores(protocol, case, is_revealed));
+    let check = case.placement.check().map(|why| format!("! {why}")).unwrap_or_default();
+    Sheet::new(COLUMNS, rows, "").introduced(joined([summary, check], "\n"))
+}
+
+fn decider_row(decider: &Decider, placement: &Placement) -> Row<Target> {
+    let pull = match (decider.weight, placement) {
+        (Some(weight), Placement::ByClassifier(result)) => {
+            format!("{:+.1} {}", weight.abs(), if weight >= 0.0 { &result.group } else { &result.runner_up })
+        }
+        _ => String::new(),
+    };
+    Row::new([decider.label.clone(), decider.answer.clone(), pull])
+        .spelt_out([&decider.label, &decider.answer])
+}
+
+/// Each score at each interview that asked it, the latest first, over what contributed.
+fn scores(protocol: &Protocol, case: &Case, is_revealed: bool) -> Vec<Row<Target>> {
+    let mut rows = Vec::new();
+    for score in &protocol.scores {
+        for held in score.visits.iter().rev().filter_map(|&visit| case.interview(visit)) {
+            let Some(scored) = case.scope(protocol, held.visit).score(score, &held.answers) else { continue };
+            let title = format!("{}, {}", score.label, protocol.visit(held.visit).label);
+            if score.is_sensitive(protocol) && !is_revealed {
+                rows.push(Row::new([title, HIDDEN.into()]).styled(theme::STRONG));
+                continue;
+            }
+            let (total, action) =
+                (score.summary(&scored), if scored.flagged { score.action.as_str() } else { "" });
+            let flag = if scored.flagged { "! flagged" } else { "" };
+            rows.push(
+                Row::new([title.clone(), total.clone(), flag.into()])
+                    .styled(theme::STRONG)
+                    .spelt_out([&title, &total, action]),
+            );
+            let item =
+                |(label, points): (&str, String)| Row::new([format!("  {label}"), points]).spelt_out([label]);
+            rows.extend(score.contributions(&scored).into_iter().map(item));
+        }
+    }
+    rows
+}
