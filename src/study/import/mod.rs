@@ -11,13 +11,13 @@ pub use arrival::{Arrival, Delivery, Problem, RedcapTraits};
 
 use super::change::Change;
 use super::rules::Prepared;
-use super::{Case, Key, Permission, Study};
+use super::{AllocationOrigin, Case, Key, Permission, Rules, Study};
 use crate::job::Job;
-use crate::protocol::{Profile, Protocol};
+use crate::protocol::{Donors, Profile, Protocol};
 use crate::store::StoredCase;
 use crate::text::count;
 
-const BATCH: usize = 2048;
+const BATCH: usize = 1024;
 /// Past this, a file is wrong throughout, and reading on only makes its owner wait.
 pub const MOST_PROBLEMS: usize = 5000;
 
@@ -106,31 +106,27 @@ impl Study {
             let context =
                 Context { protocol, covered, sites: &sites, may_update: terms.update.is_some(), today };
             let everyone: Vec<_> = Key::many(arrivals.count()).into_iter().enumerate().collect();
-            let mut waiting = Vec::new();
-            for batch in everyone.chunks(BATCH) {
-                job.advance(batch[0].0 as f64 / everyone.len() as f64)?;
-                for (taken, person) in
-                    take_batch(change, &context, arrivals, batch, false)?.into_iter().zip(batch)
-                {
-                    imported.absorb(taken.outcome);
-                    change.donate(taken.donations[0].as_ref(), taken.donations[1].as_ref())?;
-                    match taken.prepared {
-                        _ if terms.is_trial || !imported.problems.is_empty() => {}
-                        Some(prepared) => store(change, &prepared)?,
-                        None => waiting.push(*person),
-                    }
-                }
+            let (mut waiting, mut done) = (Vec::new(), 0.0);
+            let mut pass = Pass { context: &context, arrivals, rules: change.rules, donors: None };
+            pass.run(change, &everyone, |change, person, taken| {
+                done += 1.0;
+                job.advance(done / everyone.len() as f64)?;
+                imported.absorb(taken.outcome);
                 anyhow::ensure!(imported.problems.len() < MOST_PROBLEMS, Abandoned);
-            }
+                change.donate(taken.donations[0].as_ref(), taken.donations[1].as_ref())?;
+                match taken.prepared {
+                    _ if terms.is_trial || !imported.problems.is_empty() => {}
+                    Some(prepared) => store(change, &prepared)?,
+                    None => waiting.push(person),
+                }
+                Ok(())
+            })?;
             anyhow::ensure!(!terms.is_trial && imported.problems.is_empty(), Abandoned);
-            for batch in waiting.chunks(BATCH) {
+            pass.donors = Some(change.donors()?.clone());
+            pass.run(change, &waiting, |change, _, taken| {
                 job.check()?;
-                let taken = take_batch(change, &context, arrivals, batch, true)?;
-                taken
-                    .iter()
-                    .flat_map(|taken| &taken.prepared)
-                    .try_for_each(|prepared| store(change, prepared))?;
-            }
+                taken.prepared.map_or(Ok(()), |prepared| store(change, &prepared))
+            })?;
             if change.writer.has_rows() {
                 let (people, rows) =
                     (count(imported.people, "new participant"), count(imported.added, "row"));
@@ -149,44 +145,72 @@ fn store(change: &mut Change, prepared: &Prepared) -> Result<()> {
     if prepared.changes_history() { change.put(prepared) } else { Ok(()) }
 }
 
-/// `batch` holds each person's index, and the key that they get if they are new.
-fn take_batch(
-    change: &mut Change,
-    context: &Context,
-    arrivals: &impl Arrivals,
-    batch: &[(usize, Key)],
-    has_all_donors: bool,
-) -> Result<Vec<Taken>> {
-    let stored = batch.iter().map(|&(index, _)| {
-        let id = arrivals.id(index);
+/// Someone's index among the arrivals, and the key that they get if they are new.
+type Person = (usize, Key);
+
+/// One reading of some of the arrivals.
+struct Pass<'a, A> {
+    context: &'a Context<'a>,
+    arrivals: &'a A,
+    rules: &'a Rules,
+    /// Known only once everyone has been read.
+    donors: Option<Donors>,
+}
+
+impl<A: Arrivals> Pass<'_, A> {
+    /// The database takes one batch on this thread while the other threads prepare the next.
+    fn run(
+        &self,
+        change: &mut Change,
+        people: &[Person],
+        mut keep: impl FnMut(&mut Change, Person, Taken) -> Result<()>,
+    ) -> Result<()> {
+        let is_empty = change.writer.summary_revision()? == 0;
+        let mut ready = Vec::new();
+        for batch in people.chunks(BATCH).chain([&[][..]]) {
+            let stored = batch.iter().map(|&(index, _)| if is_empty { Ok(None) } else { self.stored(change, index) });
+            let stored: Vec<_> = stored.collect::<Result<_>>()?;
+            let mut next = Ok(Vec::new());
+            rayon::in_place_scope(|scope| {
+                scope.spawn(|_| {
+                    let people = batch.par_iter().zip(stored).with_min_len(256);
+                    let taken = people.map_init(
+                        || self.arrivals.reader(),
+                        |read, (&person, stored)| anyhow::Ok((person, self.take(read(person.0)?, person.1, stored)?)),
+                    );
+                    next = taken.collect();
+                });
+                ready.drain(..).try_for_each(|(person, taken)| keep(change, person, taken))
+            })?;
+            ready = next?;
+        }
+        Ok(())
+    }
+
+    fn stored(&self, change: &Change, index: usize) -> Result<Option<StoredCase>> {
+        let id = self.arrivals.id(index);
         let mut key = change.writer.key_of(id)?;
         if key.is_none() && id.contains(char::is_lowercase) {
             key = change.writer.key_of(&id.to_uppercase())?;
         }
         key.map(|key| change.writer.case(key)).transpose()
-    });
-    let stored: Vec<Option<StoredCase>> = stored.collect::<Result<_>>()?;
-    let (rules, donors) = (change.rules, &*change.donors()?);
-    let take = |mut arrival: Arrival, key, stored: Option<StoredCase>| {
-        let mut case =
-            stored.map_or_else(|| Ok(Case::new(key, &arrival.id, "")), |stored| rules.open(stored))?;
+    }
+
+    fn take(&self, mut arrival: Arrival, key: Key, stored: Option<StoredCase>) -> Result<Taken> {
+        let (rules, protocol, nobody) = (self.rules, self.context.protocol, Donors::default());
+        let mut case = stored.map_or_else(|| Ok(Case::new(key, &arrival.id, "")), |stored| rules.open(stored))?;
         let before = case.stored.as_ref().and_then(|_| rules.donation(&case));
         let mut outcome = Imported::default();
-        let arm = person::take(context, &mut case, &mut arrival, &mut outcome);
+        let arm = person::take(self.context, &mut case, &mut arrival, &mut outcome);
         outcome.problems = arrival.problems;
-        let is_imputed = || {
-            context.protocol.profile(case.baseline()).is_some_and(|it| it.values.iter().any(|v| v.is_nan()))
-        };
-        let is_ready = outcome.problems.is_empty() && (has_all_donors || !is_imputed());
+        let has_gaps = || protocol.profile(case.baseline()).is_some_and(|it| it.values.iter().any(|v| v.is_nan()));
+        let is_ready = outcome.problems.is_empty() && (self.donors.is_some() || !has_gaps());
+        let donors = self.donors.as_ref().unwrap_or(&nobody);
         if let Some((arm, date)) = arm.filter(|_| is_ready) {
             rules.place(&mut case, donors);
-            case.adopt(context.protocol, &arm, super::AllocationOrigin::Imported, date);
+            case.adopt(protocol, &arm, AllocationOrigin::Imported, date);
         }
         let prepared = is_ready.then(|| rules.prepare(&mut case, donors)).transpose()?;
         Ok(Taken { outcome, donations: [before, rules.donation(&case)], prepared })
-    };
-    let people = batch.par_iter().zip(stored).with_min_len(256);
-    people
-        .map_init(|| arrivals.reader(), |read, (&(index, key), stored)| take(read(index)?, key, stored))
-        .collect()
+    }
 }
