@@ -8,8 +8,10 @@ use crate::analysis::progress::{self, Cohort};
 use crate::analysis::{Analysis, compare, effects, power};
 use crate::exchange::print::headed;
 use crate::job::{Cancelled, Job};
-use crate::params::{Args, Kind, Param, Pick};
-use crate::report::{Block, Format, Report};
+use crate::params::{Args, Kind, Missing, Param, Pick};
+use crate::protocol::Protocol;
+use crate::report::{Block, Cell, Format, Report, Table};
+use crate::row;
 use crate::study::{Permission, Study};
 
 const VISIT: Param = Param::new("visit", Kind::Pick(Pick::Visit), "The follow-up at which the flow ends");
@@ -99,25 +101,51 @@ fn page(study: &mut Study, args: &Args, job: &Job) -> Result<Report> {
 fn add_analyses(report: &mut Report, study: &mut Study, args: &Args, job: &Job) -> Result<()> {
     let (site, by_arm) = (args.text(SITE.name), args.given(BY_ARM.name));
     add(report, "Who is enrolled", progress::baseline(study, site, by_arm))?;
+    let outcomes = outcome_key(study.protocol());
     let mut run = |analysis: &Analysis, given: &[(&str, &str)]| {
         let mut args = Args::new(analysis.params, study.today());
         given.iter().try_for_each(|(name, value)| args.set(name, value))?;
         analyze_at(site, analysis, study, &args, job)
     };
-    add(report, "Change within groups", run(&effects::EFFECTS, &[]))?;
+    add(report, "Change within groups", run(&effects::EFFECTS, &[]).map(|change| for_a_meeting(change, outcomes)))?;
     if by_arm {
         add(report, "The arms compared", run(&compare::COMPARE, &[]))?;
     }
     add(report, "Power", run(&power::POWER, &[("power", "0.8")]))
 }
 
+fn outcome_key(protocol: &Protocol) -> Table {
+    let fields = protocol.outcomes.iter().map(|outcome| protocol.dictionary.field(outcome.field));
+    Table::new("outcomes", "Outcomes", ["name", "question"]).with_rows(fields.map(|field| row![&field.name, &field.label]))
+}
+
+/// Says what the outcomes are, and keeps of each table only the rows about everyone. The charts show each group.
+fn for_a_meeting(mut change: Report, outcomes: Table) -> Report {
+    let mut explains_dropped_table = false;
+    change.blocks.retain_mut(|block| match block {
+        Block::Table(table) => {
+            let group = table.position("group");
+            table.rows.retain(|row| group.is_none_or(|group| row.get(group) == Some(&Cell::from("all"))));
+            explains_dropped_table = table.rows.is_empty();
+            !explains_dropped_table
+        }
+        Block::Note(_) => !std::mem::take(&mut explains_dropped_table),
+        _ => true,
+    });
+    change.blocks.insert(0, Block::Table(outcomes));
+    change
+}
+
 /// An analysis that the data cannot support yet leaves its reason, and does not cost the whole page.
 fn add(report: &mut Report, title: &str, result: Result<Report>) -> Result<()> {
-    report.add(Block::Section(title.into()));
+    let mut section = Report::new(title);
     match result {
-        Ok(section) => report.blocks.extend(section.blocks),
+        Ok(made) if made.title.is_empty() => section.blocks = made.blocks,
+        Ok(made) => section = made,
         Err(error) if error.is::<Cancelled>() => return Err(error),
-        Err(error) => drop(report.note(format!("Not available. {error:#}"))),
+        Err(error) if error.is::<Missing>() => drop(section.note("Not available until people are randomized.")),
+        Err(error) => drop(section.note(format!("Not available. {error:#}"))),
     }
+    report.section(section);
     Ok(())
 }

@@ -2,9 +2,27 @@
 
 use super::rounding::{Spread, rounded};
 use super::scale::Scale;
-use super::{Bars, Dendrogram, Grid, Plot, Series, Step, Stroke, Style, Tone};
+use super::{Bars, Dendrogram, Estimate, Forest, Grid, Plot, Series, Step, Stroke, Style, Tone};
 
 pub(super) type Point = (f64, f64);
+
+impl Forest {
+    /// Whole sections, in runs short enough to fit a screen or half a page with an axis of their own.
+    pub(super) fn panels(&self) -> Vec<&[Estimate]> {
+        const MOST_LINES: usize = 20;
+        let (mut panels, mut start, mut end, mut lines) = (Vec::new(), 0, 0, 0);
+        for section in self.rows.chunk_by(|a, b| a.section == b.section).flat_map(|rows| rows.chunks(2 * MOST_LINES)) {
+            if lines > 0 && lines + section.len() + 1 > MOST_LINES {
+                panels.push(&self.rows[start..end]);
+                (start, lines) = (end, 0);
+            }
+            end += section.len();
+            lines += section.len() + 1;
+        }
+        panels.push(&self.rows[start..]);
+        panels
+    }
+}
 
 impl Plot {
     /// A line needs none if it is the only one drawn in its stroke.

@@ -79,7 +79,8 @@ impl Report {
 
     /// Adds another report as a section under its title.
     pub fn section(&mut self, other: Report) -> &mut Self {
-        self.add(Block::Section(other.title)).blocks.extend(other.blocks);
+        let demoted = |block| if let Block::Section(title) = block { Block::Heading(title) } else { block };
+        self.add(Block::Section(other.title)).blocks.extend(other.blocks.into_iter().map(demoted));
         self
     }
 

@@ -4,10 +4,9 @@ use anyhow::Result;
 
 use crate::analysis::describe::baseline_table;
 use crate::protocol::{Field, FieldKind, VisitId};
-use crate::report::{Cell, Report};
+use crate::report::{Cell, Report, Style};
 use crate::study::{Study, identifies};
 use crate::table::{Source, Want};
-use crate::text::cut;
 
 /// Beside the outcomes. A dictionary asks who someone is before it asks what they do.
 const MOST_TRAITS: usize = 8;
@@ -42,14 +41,22 @@ pub fn baseline(study: &Study, site: Option<&str>, by_arm: bool) -> Result<Repor
     let wanted: Vec<_> =
         columns.iter().map(|&name| (name, Want::Either)).chain(by.map(|by| (by, Want::Levels))).collect();
     let mut table = baseline_table(&source.select(&wanted)?, &columns, by)?;
-    for first in table.rows.iter_mut().filter_map(|row| row.first_mut()) {
-        if let Some(field) =
-            fields.iter().find(|field| *first == Cell::from(&field.name) && !field.label.is_empty())
-        {
-            *first = cut(&field.label, 80).as_ref().into();
+    // In words, and each question once.
+    for rows in table.rows.chunk_by_mut(|a, b| a.first() == b.first()) {
+        let name = rows[0].first().map(|cell| cell.shown(Style::Plain)).unwrap_or_default();
+        let field = fields.iter().find(|field| field.name == name && !field.label.is_empty());
+        let mut words = field.map_or(name.replace('_', " "), |field| field.label.clone());
+        for row in rows {
+            if let [question, Cell::Text(level), ..] = row.as_mut_slice() {
+                *question = std::mem::take(&mut words).into();
+                if Some(name.as_str()) == groups && protocol.risk_groups.label(level) != *level {
+                    *level = format!("{level}: {}", protocol.risk_groups.label(level)).into();
+                }
+            }
         }
     }
+    table.columns.iter_mut().take(1).for_each(|column| column.name = "question".into());
     let mut report = Report::default();
-    report.table(table);
+    report.table(table).note("People who withdrew their data or were randomized in error are left out.");
     Ok(report)
 }

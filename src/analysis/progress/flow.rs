@@ -1,6 +1,7 @@
 //! The CONSORT flow: everyone screened, and where each of them went. Each person leaves for one reason.
 
 use std::borrow::Cow;
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::{Cohort, Person, Rows};
@@ -8,6 +9,8 @@ use crate::protocol::{Visit, VisitState};
 use crate::report::{Cell, Figure, Flow, Report, Step, Table};
 use crate::row;
 use crate::study::{Ending, EndingKind, Stage};
+
+const NOT_ELIGIBLE: &str = "Not eligible";
 
 /// Where a follow-up stands, in the order of [`FATES`].
 #[derive(Clone, Copy)]
@@ -61,7 +64,7 @@ fn why_not_enrolled<'a>(person: &Person<'a>) -> Option<(&'a str, Cow<'a, str>)> 
     Some(match (&person.summary.stage, departure(person)) {
         _ if person.is_enrolled => return None,
         (Stage::Ineligible(reasons), _) => {
-            ("Not eligible", reasons.first().map_or("", String::as_str).into())
+            (NOT_ELIGIBLE, reasons.first().map_or("", String::as_str).into())
         }
         (Stage::Declined(reason), _) => ("Declined", reason.words().into()),
         (_, Some(fate)) => (FATES[fate as usize].1, "".into()),
@@ -92,7 +95,7 @@ fn sift<'a>(
     let words =
         |(kind, why): (&str, Cow<str>)| if why.is_empty() { kind.into() } else { format!("{kind}: {why}") };
     let mut leaving: Vec<_> = reasons.into_iter().collect();
-    leaving.sort_by_key(|&((kind, _), n)| (kind, std::cmp::Reverse(n)));
+    leaving.sort_by_key(|&((kind, _), n)| (kind != NOT_ELIGIBLE, kind, Reverse(n)));
     Step {
         label: label.into(),
         n,

@@ -109,10 +109,15 @@ pub fn retention(cohort: &Cohort) -> Report {
     if let Some(at) = closed.iter().find(|at| Some(at.visit.id) == main && at.groups.len() > 1) {
         report.chart(format!("At {}, by risk group", at.visit.name), bars(at.groups.iter()));
     }
-    report
-        .table(by_group)
-        .table(by_site)
-        .table(tests.styled(Style::PValue, &["p"]).styled(Style::Decimals(2), &["statistic"]));
+    // With several visits, a row for each group at each of them is too long to read.
+    if visits.len() > 1 {
+        (by_group.data_only, by_site.data_only) = (true, true);
+    }
+    report.table(by_group).table(by_site);
+    if visits.len() > 1 && !closed.is_empty() {
+        report.table(side_by_side(&closed));
+    }
+    report.table(tests.styled(Style::PValue, &["p"]).styled(Style::Decimals(2), &["statistic"]));
     for at in closed {
         let differs =
             at.tests().any(|(by, test)| by != "site" && test.p < 0.05 && test.smallest_expected >= 1.0);
@@ -134,6 +139,25 @@ pub fn retention(cohort: &Cohort) -> Report {
          People who withdrew stay in. Completed: interviewed, in the window or not.",
     );
     report
+}
+
+fn side_by_side(visits: &[&AtVisit]) -> Table {
+    let (mut groups, mut sites) = (Rows::<Vec<Cell>>::default(), Rows::<Vec<Cell>>::default());
+    for (column, at) in visits.iter().enumerate() {
+        let share = |part, whole| (whole > 0).then(|| format!("{:.0}% ({part}/{whole})", 100.0 * part as f64 / whole as f64));
+        let put = |cells: &mut Vec<Cell>, part: usize, whole: usize| {
+            cells.resize(visits.len(), Cell::Undefined);
+            cells[column] = share(part, whole).into();
+        };
+        put(groups.at("all"), at.all.completed, at.all.expected);
+        put(groups.at("all, in window"), at.all.in_window, at.all.expected);
+        at.groups.iter().for_each(|(group, counts)| put(groups.at(group), counts.completed, counts.expected));
+        at.sites.iter().for_each(|(site, counts)| put(sites.at(site), counts.completed, counts.expected));
+    }
+    let sites = sites.iter().filter(|_| sites.len() > 1).map(|(site, cells)| [row![format!("site {site}")], cells.clone()]);
+    let rows = groups.iter().map(|(group, cells)| [row![group], cells.clone()]).chain(sites);
+    let columns = ["who"].into_iter().chain(visits.iter().map(|at| at.visit.name.as_str()));
+    Table::new("overview", "Completed, by risk group and site", columns).with_rows(rows.map(|parts| parts.concat()))
 }
 
 fn bars<'a>(rows: impl Iterator<Item = (&'a str, &'a Counts)>) -> Figure {

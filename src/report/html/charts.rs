@@ -5,7 +5,8 @@ use crate::report::geometry::{Point, tone_key};
 use crate::report::scale::Scale;
 use crate::report::{Bars, Dendrogram, Estimate, Forest, Plot, Stroke};
 
-pub fn forest(forest: &Forest) -> Svg {
+/// One panel, measured with the whole forest so that all of them line up.
+pub fn forest(forest: &Forest, panel: &[Estimate]) -> Svg {
     let mut svg = Svg::default();
     let scale = Scale::for_forest(forest);
     let indent = if forest.rows.iter().any(|row| !row.section.is_empty()) { 12.0 } else { 0.0 };
@@ -17,7 +18,7 @@ pub fn forest(forest: &Forest) -> Svg {
     let x = |value: f64| left + scale.at(value) * (right - left);
 
     let mut section = "";
-    for row in &forest.rows {
+    for row in panel {
         if row.section != section {
             section = &row.section;
             let y = svg.next_row();
@@ -33,7 +34,7 @@ pub fn forest(forest: &Forest) -> Svg {
     }
     svg.line("axis", &[(x(forest.reference), 0.0), (x(forest.reference), svg.height)]);
     svg.axis(&scale, (left, right), 0.0, &forest.axis);
-    let key = tone_key(forest.rows.iter().map(|row| row.tone));
+    let key = tone_key(panel.iter().map(|row| row.tone));
     if !key.is_empty() {
         let y = svg.next_row();
         svg.text("end dim", (WIDTH, y), &key);

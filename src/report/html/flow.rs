@@ -1,6 +1,6 @@
 //! A CONSORT diagram as shapes: boxes down a spine, with those who leave in a box beside it.
 
-use super::svg::{LETTER, Svg, WIDTH};
+use super::svg::{LETTER, Svg, WIDTH, room_for};
 use crate::report::text::wrap;
 use crate::report::{Flow, Step};
 
@@ -51,13 +51,11 @@ fn level_by_level(svg: &mut Svg, lanes: &[(&Vec<Step>, Lane)], divides: bool) {
         let mut onward = Vec::new();
         for (steps, lane) in lanes {
             let Some(step) = steps.get(level) else { continue };
-            let bottom = text_box(svg, "step", lane.boxes, top, &[step.caption()]);
+            let bottom = step_box(svg, step, lane.boxes, top);
             let mut end = bottom;
             if !step.leaving.is_empty() {
-                let reasons: Vec<_> =
-                    step.leaving.iter().map(|(reason, n)| format!("{reason}:\u{a0}{n}")).collect();
                 let left = lane.spine + 1.5 * GAP;
-                end = text_box(svg, "leaving", (left, lane.edge), bottom + GAP, &reasons);
+                end = leavers_box(svg, step, (left, lane.edge), bottom + GAP);
                 let y = (bottom + GAP + end) / 2.0;
                 svg.line("axis", &[(lane.spine, bottom), (lane.spine, y), (left, y)]);
             }
@@ -81,15 +79,32 @@ fn arrow(svg: &mut Svg, x: f64, top: f64) {
     svg.polygon("solid axis", &[(x - 3.5, tip - 8.0), (x + 3.5, tip - 8.0), (x, tip - 1.0)]);
 }
 
+fn wrapped(text: &str, left: f64, right: f64) -> Vec<String> {
+    wrap(text, ((right - left) / LETTER) as usize)
+}
+
 /// Returns its bottom edge.
-fn text_box(svg: &mut Svg, class: &str, (left, right): (f64, f64), top: f64, paragraphs: &[String]) -> f64 {
-    let letters = ((right - left - 2.0 * PADDING) / LETTER) as usize;
-    let lines: Vec<String> = paragraphs.iter().flat_map(|text| wrap(text, letters)).collect();
+fn step_box(svg: &mut Svg, step: &Step, (left, right): (f64, f64), top: f64) -> f64 {
+    let lines = wrapped(&step.caption(), left + PADDING, right - PADDING);
     let bottom = top + 2.0 * PADDING + LINE * lines.len() as f64;
-    svg.rectangle(class, (left, top), (right, bottom));
-    let (anchor, x) = if class == "step" { ("middle", (left + right) / 2.0) } else { ("", left + PADDING) };
+    svg.rectangle("step", (left, top), (right, bottom));
     for (row, line) in lines.iter().enumerate() {
-        svg.text(anchor, (x, top + PADDING + LINE * (row as f64 + 0.5)), line);
+        svg.text("middle", ((left + right) / 2.0, top + PADDING + LINE * (row as f64 + 0.5)), line);
     }
     bottom
+}
+
+/// Returns its bottom edge.
+fn leavers_box(svg: &mut Svg, step: &Step, (left, right): (f64, f64), top: f64) -> f64 {
+    let counts_end = left + PADDING + room_for(step.leaving.iter().map(|(_, n)| n.to_string()), WIDTH);
+    let mut y = top + PADDING;
+    for (reason, n) in &step.leaving {
+        svg.text("end bold", (counts_end, y + LINE / 2.0), &n.to_string());
+        for line in wrapped(reason, counts_end + PADDING, right) {
+            svg.text("", (counts_end + PADDING, y + LINE / 2.0), &line);
+            y += LINE;
+        }
+    }
+    svg.rectangle("leaving", (left, top), (right, y + PADDING));
+    y + PADDING
 }

@@ -57,7 +57,7 @@ impl Page<'_> {
             .map(|(column, spread)| Field {
                 label: column.label(),
                 style: spread.settle(column.style),
-                numeric: !spread.is_empty(),
+                numeric: !spread.is_empty() || column.style != Style::Plain,
             })
             .collect()
     }
@@ -80,14 +80,14 @@ impl Page<'_> {
     }
 
     /// A grid is a table, and has no drawing.
-    fn drawing(&self, figure: &Figure) -> Svg {
+    fn drawings(&self, figure: &Figure) -> Vec<Svg> {
         match figure {
-            Figure::Forest(forest) => charts::forest(forest),
-            Figure::Plot(plot) => charts::plot(plot),
-            Figure::Bars(bars) => charts::bars(bars),
-            Figure::Dendrogram(dendrogram) => charts::dendrogram(dendrogram),
-            Figure::Flow(flow) => flow::diagram(flow),
-            Figure::Grid(_) => Svg::default(),
+            Figure::Forest(forest) => forest.panels().into_iter().map(|rows| charts::forest(forest, rows)).collect(),
+            Figure::Plot(plot) => vec![charts::plot(plot)],
+            Figure::Bars(bars) => vec![charts::bars(bars)],
+            Figure::Dendrogram(dendrogram) => vec![charts::dendrogram(dendrogram)],
+            Figure::Flow(flow) => vec![flow::diagram(flow)],
+            Figure::Grid(_) => Vec::new(),
         }
     }
 }

@@ -15,27 +15,25 @@ const FILLS: [char; 10] = ['█', '░', '▓', '▒', '#', '=', '+', ':', 'o', 
 pub(super) fn forest(forest: &Forest, width: usize) -> Vec<Line> {
     let scale = Scale::for_forest(forest);
     let indent = if forest.rows.iter().any(|row| !row.section.is_empty()) { "  " } else { "" };
-    let figures: Vec<String> = forest.rows.iter().map(Estimate::figures).collect();
-    let figures_width = widest(&figures);
+    let figures_width = widest(forest.rows.iter().map(Estimate::figures));
     let remarks = widest(forest.rows.iter().map(|row| &row.remark)).min(width / 5);
     let labels = (indent.len() + widest(forest.rows.iter().map(|row| &row.label))).min(width * 3 / 10);
     let strip =
         width.checked_sub(labels + figures_width + remarks + 5).filter(|&strip| strip >= NARROWEST_DRAWING);
 
     let mut lines = Vec::new();
-    let mut section = "";
-    for (row, figures) in forest.rows.iter().zip(&figures) {
-        if row.section != section {
-            section = &row.section;
-            lines.extend(paragraph(section, width, Emphasis::Heading));
+    for panel in forest.panels() {
+        for section in panel.chunk_by(|a, b| a.section == b.section) {
+            lines.extend(paragraph(&section[0].section, width, Emphasis::Heading));
+            for row in section {
+                let drawing = strip.map(|strip| interval(row, forest.reference, &scale, strip)).unwrap_or_default();
+                let line = Line::label(&format!("{indent}{}", row.label), labels).pad_to(labels + 1);
+                let figures = format!(" {:>figures_width$} {} ", row.figures(), row.tone.mark());
+                lines.push(line.then_glyphs(&drawing).then(&figures, row.tone.into()).then(&row.remark, Emphasis::Dim));
+            }
         }
-        let drawing = strip.map(|strip| interval(row, forest.reference, &scale, strip)).unwrap_or_default();
-        let line =
-            Line::label(&format!("{indent}{}", row.label), labels).pad_to(labels + 1).then_glyphs(&drawing);
-        let figures = format!(" {figures:>figures_width$} {} ", row.tone.mark());
-        lines.push(line.then(&figures, row.tone.into()).then(&row.remark, Emphasis::Dim));
+        lines.extend(strip.into_iter().flat_map(|strip| axis(&scale, labels + 1, strip)));
     }
-    lines.extend(strip.into_iter().flat_map(|strip| axis(&scale, labels + 1, strip)));
     lines.extend(axis_name(&forest.axis, labels + 1, strip.unwrap_or(width.saturating_sub(labels + 1))));
     lines.extend(paragraph(&tone_key(forest.rows.iter().map(|row| row.tone)), width, Emphasis::Dim));
     lines
@@ -63,11 +61,15 @@ pub(super) fn grid(grid: &Grid, width: usize) -> Vec<Line> {
     let digits = widest(cells().map(|cell| rounded(cell.value, style)));
     let labels = widest(grid.rows.iter().map(|row| &row.0)).min(width / 3);
     let room = width.saturating_sub(labels);
-    let roomy = (widest(&grid.columns) + 2).min(room / grid.columns.len().max(1));
-    let pitch =
-        (digits + 3).max(roomy).max(widest(grid.columns.iter().flat_map(|name| name.split(' '))).min(12) + 1);
-    let band_count = grid.columns.len().div_ceil((room / pitch).max(1)).max(1);
-    let per_band = grid.columns.len().div_ceil(band_count).max(1);
+    let is_defined = |column: usize| grid.rows.iter().any(|(_, cells)| cells.get(column).is_some_and(|cell| cell.value.is_finite()));
+    let mut columns: Vec<usize> = (0..grid.columns.len()).collect();
+    // Columns with nothing in them are not worth a second band.
+    if columns.len() * (digits + 3) > room && columns.iter().any(|&column| is_defined(column)) {
+        columns.retain(|&column| is_defined(column));
+    }
+    let band_count = columns.len().div_ceil((room / (digits + 3)).max(1)).max(1);
+    let per_band = columns.len().div_ceil(band_count).max(1);
+    let pitch = (widest(columns.iter().map(|&column| &grid.columns[column])) + 2).min(room / per_band).max(digits + 3);
     let value = |line: Line, cell: &GridCell| {
         let shade = SHADES[usize::from(cell.strength.min(3))];
         let text = format!("{}{}{shade}", rounded(cell.value, style), cell.tone.mark());
@@ -75,9 +77,9 @@ pub(super) fn grid(grid: &Grid, width: usize) -> Vec<Line> {
     };
 
     let mut lines = Vec::new();
-    for (band, names) in grid.columns.chunks(per_band).enumerate() {
+    for (band, columns) in columns.chunks(per_band).enumerate() {
         lines.extend((band > 0).then(Line::default));
-        let names: Vec<_> = names.iter().map(|name| wrap(name, pitch - 1)).collect();
+        let names: Vec<_> = columns.iter().map(|&column| wrap(&grid.columns[column], pitch - 1)).collect();
         for above in (0..names.iter().map(Vec::len).max().unwrap_or(0)).rev() {
             lines.push(names.iter().zip(1..).fold(Line::default(), |line, (name, column)| {
                 let text = name.iter().rev().nth(above).map_or("", String::as_str);
@@ -86,9 +88,7 @@ pub(super) fn grid(grid: &Grid, width: usize) -> Vec<Line> {
             }));
         }
         for (label, cells) in &grid.rows {
-            lines.push(
-                cells.iter().skip(band * per_band).take(per_band).fold(Line::label(label, labels), value),
-            );
+            lines.push(columns.iter().filter_map(|&column| cells.get(column)).fold(Line::label(label, labels), value));
         }
     }
     let shades = if cells().any(|cell| cell.strength > 0) { "░ ▒ ▓ small to large   " } else { "" };

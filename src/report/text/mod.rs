@@ -184,8 +184,8 @@ fn question_lines(question: &Question, width: usize) -> Vec<Line> {
     let rule = Line::new("  ", Emphasis::Plain).then(&"_".repeat(width.min(60)), Emphasis::Dim);
     let mut lines = paragraph(&question.text, width, Emphasis::Heading);
     lines.extend(hanging("  ", &question.hint, width, Emphasis::Dim));
-    lines.extend((0..question.lines).flat_map(|_| [Line::default(), rule.clone()]));
     lines.extend(in_a_row(choices, width));
+    lines.extend((0..question.lines).flat_map(|_| [Line::default(), rule.clone()]));
     lines
 }
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::line::{Emphasis, Line, Span, is_plain, widest, width_of, wrap};
-use crate::report::rounding::rounded;
+use crate::report::rounding::{Spread, rounded};
 use crate::report::{Cell, Style, Table};
 use crate::text::{cut, printable};
 
@@ -67,12 +67,12 @@ fn measure(table: &Table) -> Vec<Field> {
             });
         }
     }
-    let field = |(column, spread): (usize, crate::report::rounding::Spread)| {
+    let field = |(column, spread): (usize, Spread)| {
         let label = table.columns[column].label();
         let style = spread.settle(table.columns[column].style);
         let numbers = widest([spread.low, spread.high].map(|value| rounded(value, style)));
         let width = widths[column].max(numbers).max(widest(label.split(' ')).min(NARROWEST_TEXT));
-        Field { column, label, style, numeric: !spread.is_empty(), width }
+        Field { column, label, style, numeric: !spread.is_empty() || table.columns[column].style != Style::Plain, width }
     };
     table.spreads().into_iter().enumerate().map(field).collect()
 }
