@@ -107,7 +107,11 @@ fn add_analyses(report: &mut Report, study: &mut Study, args: &Args, job: &Job) 
         given.iter().try_for_each(|(name, value)| args.set(name, value))?;
         analyze_at(site, analysis, study, &args, job)
     };
-    add(report, "Change within groups", run(&effects::EFFECTS, &[]).map(|change| for_a_meeting(change, outcomes)))?;
+    add(
+        report,
+        "Change within groups",
+        run(&effects::EFFECTS, &[]).map(|change| for_a_meeting(change, outcomes)),
+    )?;
     if by_arm {
         add(report, "The arms compared", run(&compare::COMPARE, &[]))?;
     }
@@ -116,7 +120,8 @@ fn add_analyses(report: &mut Report, study: &mut Study, args: &Args, job: &Job) 
 
 fn outcome_key(protocol: &Protocol) -> Table {
     let fields = protocol.outcomes.iter().map(|outcome| protocol.dictionary.field(outcome.field));
-    Table::new("outcomes", "Outcomes", ["name", "question"]).with_rows(fields.map(|field| row![&field.name, &field.label]))
+    Table::new("outcomes", "Outcomes", ["name", "question"])
+        .with_rows(fields.map(|field| row![&field.name, &field.label]))
 }
 
 /// Says what the outcomes are, and keeps of each table only the rows about everyone. The charts show each group.
@@ -143,7 +148,9 @@ fn add(report: &mut Report, title: &str, result: Result<Report>) -> Result<()> {
         Ok(made) if made.title.is_empty() => section.blocks = made.blocks,
         Ok(made) => section = made,
         Err(error) if error.is::<Cancelled>() => return Err(error),
-        Err(error) if error.is::<Missing>() => drop(section.note("Not available until people are randomized.")),
+        Err(error) if error.is::<Missing>() => {
+            drop(section.note("Not available until people are randomized."))
+        }
         Err(error) => drop(section.note(format!("Not available. {error:#}"))),
     }
     report.section(section);

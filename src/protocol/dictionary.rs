@@ -46,6 +46,11 @@ impl Dictionary {
         self.forms.iter().filter(|form| !form.name.is_empty())
     }
 
+    /// Form after form, as REDCap needs them, even if the file mixed its forms.
+    pub fn fields_by_form(&self) -> impl Iterator<Item = &Field> {
+        self.forms.iter().flat_map(|form| self.fields_of(form.id))
+    }
+
     pub fn fields_of(&self, form: FormId) -> impl Iterator<Item = &Field> + Clone {
         self.form(form).fields.iter().map(|&id| self.field(id))
     }

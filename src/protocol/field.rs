@@ -180,8 +180,18 @@ impl Field {
 
     /// The column of one checkbox in a REDCap export, such as `drugs___2`.
     pub fn checkbox_column(&self, choice: &Choice) -> String {
-        let code = choice.code.to_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-        format!("{}___{code}", self.name)
+        self.column_of(&choice.code)
+    }
+
+    /// The columns that REDCap adds to checkboxes for the declared missing codes, and what each means.
+    pub fn missing_columns(&self) -> impl Iterator<Item = (String, &Answer)> {
+        let codes = self.missing_codes.iter().filter(|_| self.kind == FieldKind::Checkboxes);
+        let columns = codes.map(|(code, reason)| (self.column_of(code), reason));
+        columns.filter(|(name, _)| self.choices.iter().all(|choice| self.checkbox_column(choice) != *name))
+    }
+
+    fn column_of(&self, code: &str) -> String {
+        format!("{}___{}", self.name, code.to_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_"))
     }
 
     /// A checkbox answer, from whether each choice in turn is ticked.

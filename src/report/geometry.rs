@@ -11,7 +11,9 @@ impl Forest {
     pub(super) fn panels(&self) -> Vec<&[Estimate]> {
         const MOST_LINES: usize = 20;
         let (mut panels, mut start, mut end, mut lines) = (Vec::new(), 0, 0, 0);
-        for section in self.rows.chunk_by(|a, b| a.section == b.section).flat_map(|rows| rows.chunks(2 * MOST_LINES)) {
+        for section in
+            self.rows.chunk_by(|a, b| a.section == b.section).flat_map(|rows| rows.chunks(2 * MOST_LINES))
+        {
             if lines > 0 && lines + section.len() + 1 > MOST_LINES {
                 panels.push(&self.rows[start..end]);
                 (start, lines) = (end, 0);

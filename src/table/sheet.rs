@@ -297,20 +297,14 @@ fn check_size(bytes: usize) -> Result<()> {
 }
 
 fn decode(bytes: Vec<u8>) -> Result<String> {
-    let found = csv_nose::detect_encoding(&bytes);
-    let text = if found.is_utf8 && !found.has_bom {
-        String::from_utf8(bytes)?
-    } else {
-        let encoding = encoding_rs::Encoding::for_label(found.name.as_bytes()).unwrap_or(encoding_rs::UTF_8);
-        let (text, _, damaged) = encoding.decode(&bytes);
-        ensure!(!damaged, "Some of its characters are damaged. Save it again as CSV UTF-8.");
-        text.into_owned()
-    };
+    let encoding = encoding_rs::Encoding::for_label(csv_nose::detect_encoding(&bytes).name.as_bytes());
+    let (text, _, is_damaged) = encoding.context("Its encoding is unusual.")?.decode(&bytes);
+    ensure!(!is_damaged, "Some of its characters are damaged. Save it again as CSV UTF-8.");
     ensure!(
         !text.contains('\0'),
         "It is not CSV or Excel, or its encoding is unusual. Save it as CSV UTF-8."
     );
-    Ok(text)
+    Ok(text.into_owned())
 }
 
 fn sniff_separator(text: &str) -> u8 {

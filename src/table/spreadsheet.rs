@@ -3,9 +3,13 @@
 //! Law: `unescape(&escape(text)) == text`.
 
 use std::borrow::Cow;
+use std::io::Write;
 
 /// Apostrophes in front make no difference, so that text which looks escaped already is escaped again.
 fn needs_escape(text: &str) -> bool {
+    if text.as_bytes().first().is_none_or(u8::is_ascii_alphanumeric) {
+        return false;
+    }
     let text = text.trim_start_matches('\'').trim_start();
     let is_number = || !text.ends_with(char::is_alphabetic) && text.parse::<f64>().is_ok();
     text.starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']) && !is_number()
@@ -13,6 +17,26 @@ fn needs_escape(text: &str) -> bool {
 
 pub fn escape(text: &str) -> Cow<'_, str> {
     if needs_escape(text) { format!("'{text}").into() } else { text.into() }
+}
+
+/// REDCap's own way, which it takes back. An apostrophe would stay in the value, and spoil an action tag.
+pub fn escape_for_redcap(text: &str) -> Cow<'_, str> {
+    if needs_escape(text) { format!(" {text}").into() } else { text.into() }
+}
+
+pub fn write_csv<'a>(
+    out: impl Write,
+    rows: impl IntoIterator<Item = Vec<&'a str>>,
+    escape: impl Fn(&str) -> Cow<str>,
+) -> anyhow::Result<()> {
+    let mut writer = csv::Writer::from_writer(out);
+    let mut record = csv::ByteRecord::new();
+    for row in rows {
+        record.clear();
+        row.into_iter().for_each(|cell| record.push_field(escape(cell).as_bytes()));
+        writer.write_byte_record(&record)?;
+    }
+    Ok(writer.flush()?)
 }
 
 pub fn unescape(text: &str) -> &str {

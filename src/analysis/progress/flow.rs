@@ -63,9 +63,7 @@ fn fate(cohort: &Cohort, person: &Person, visit: &Visit) -> Fate {
 fn why_not_enrolled<'a>(person: &Person<'a>) -> Option<(&'a str, Cow<'a, str>)> {
     Some(match (&person.summary.stage, departure(person)) {
         _ if person.is_enrolled => return None,
-        (Stage::Ineligible(reasons), _) => {
-            (NOT_ELIGIBLE, reasons.first().map_or("", String::as_str).into())
-        }
+        (Stage::Ineligible(reasons), _) => (NOT_ELIGIBLE, reasons.first().map_or("", String::as_str).into()),
         (Stage::Declined(reason), _) => ("Declined", reason.words().into()),
         (_, Some(fate)) => (FATES[fate as usize].1, "".into()),
         _ => ("Still being enrolled", "".into()),

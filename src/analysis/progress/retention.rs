@@ -144,7 +144,9 @@ pub fn retention(cohort: &Cohort) -> Report {
 fn side_by_side(visits: &[&AtVisit]) -> Table {
     let (mut groups, mut sites) = (Rows::<Vec<Cell>>::default(), Rows::<Vec<Cell>>::default());
     for (column, at) in visits.iter().enumerate() {
-        let share = |part, whole| (whole > 0).then(|| format!("{:.0}% ({part}/{whole})", 100.0 * part as f64 / whole as f64));
+        let share = |part, whole| {
+            (whole > 0).then(|| format!("{:.0}% ({part}/{whole})", 100.0 * part as f64 / whole as f64))
+        };
         let put = |cells: &mut Vec<Cell>, part: usize, whole: usize| {
             cells.resize(visits.len(), Cell::Undefined);
             cells[column] = share(part, whole).into();
@@ -154,10 +156,14 @@ fn side_by_side(visits: &[&AtVisit]) -> Table {
         at.groups.iter().for_each(|(group, counts)| put(groups.at(group), counts.completed, counts.expected));
         at.sites.iter().for_each(|(site, counts)| put(sites.at(site), counts.completed, counts.expected));
     }
-    let sites = sites.iter().filter(|_| sites.len() > 1).map(|(site, cells)| [row![format!("site {site}")], cells.clone()]);
+    let sites = sites
+        .iter()
+        .filter(|_| sites.len() > 1)
+        .map(|(site, cells)| [row![format!("site {site}")], cells.clone()]);
     let rows = groups.iter().map(|(group, cells)| [row![group], cells.clone()]).chain(sites);
     let columns = ["who"].into_iter().chain(visits.iter().map(|at| at.visit.name.as_str()));
-    Table::new("overview", "Completed, by risk group and site", columns).with_rows(rows.map(|parts| parts.concat()))
+    Table::new("overview", "Completed, by risk group and site", columns)
+        .with_rows(rows.map(|parts| parts.concat()))
 }
 
 fn bars<'a>(rows: impl Iterator<Item = (&'a str, &'a Counts)>) -> Figure {

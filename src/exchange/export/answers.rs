@@ -89,7 +89,17 @@ fn ticks(field: &Field, layout: Layout) -> Vec<Filled<'_>> {
         Filled::new(field.checkbox_column(choice), label, Kind::Number, fill)
             .coded([("0", "No"), ("1", "Yes")])
     });
-    columns.collect()
+    let missing =
+        field.missing_columns().filter(|(_, reason)| layout == Layout::Redcap && reason.is_declined());
+    let mut missing: Vec<_> = missing.collect();
+    missing.sort_by_key(|(_, reason)| reason.reason());
+    missing.dedup_by_key(|(_, reason)| reason.reason());
+    let missing = missing.into_iter().map(|(name, reason)| {
+        let fill =
+            move |it: Subject, cell: &mut String| (it.answer(field.id)? == reason).then(|| cell.push('1'));
+        Filled::new(name, &field.label, Kind::Number, fill).if_used()
+    });
+    columns.chain(missing).collect()
 }
 
 /// With `shows_typed`, what was typed follows the word for an invalid answer, so that it can be imported again.

@@ -87,6 +87,12 @@ impl<'a> Filled<'a> {
         Self { only_if_used: true, ..self }
     }
 
+    /// Leaves the cell empty in every other row.
+    pub fn only_where(self, applies: fn(Subject) -> bool) -> Self {
+        let fill = self.fill;
+        Self { fill: Box::new(move |it, cell| applies(it).then(|| fill(it, cell))?), ..self }
+    }
+
     pub fn write(&self, subject: Subject, cells: &mut String) {
         let interview = self.visit.map_or(subject.interview, |visit| subject.case.interview(visit));
         let start = cells.len();

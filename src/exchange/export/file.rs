@@ -13,7 +13,7 @@ use crate::params::UsageError;
 use crate::report::{Report, Table};
 use crate::row;
 use crate::study::Study;
-use crate::table::spreadsheet::escape;
+use crate::table::spreadsheet::{self, escape, escape_for_redcap};
 use crate::text::count;
 
 const EXCEL_ROWS: usize = 1_048_575;
@@ -49,18 +49,16 @@ pub fn export(
     study.note("export", None, &format!("{}, {kind}{arms}: {}", layout.name(), count(rows, "row")))?;
     match workbook {
         Some(bytes) => to.write(bytes)?,
-        None => write_csv(
-            to,
-            [export.columns.iter().map(|column| column.name.as_str()).collect()]
-                .into_iter()
-                .chain(export.rows()),
-        )?,
+        None => {
+            let header = export.columns.iter().map(|column| column.name.as_str()).collect();
+            write_csv(to, layout, [header].into_iter().chain(export.rows()))?
+        }
     }
 
     let mut files = Table::new("export", "", ["file", "rows", "columns"]);
     files.push(row![to.path.display().to_string(), rows, export.columns.len()]);
     for (to, rows) in companions.iter().zip(redcap::project(study.protocol(), &export.columns)) {
-        write_csv(to, rows.iter().map(|row| row.iter().map(String::as_str).collect()))?;
+        write_csv(to, layout, rows.iter().map(|row| row.iter().map(String::as_str).collect()))?;
         files.push(row![to.path.display().to_string(), rows.len() - 1, rows.first().map(Vec::len)]);
     }
     let mut report = Report::new(format!("Exported, {kind}"));
@@ -75,16 +73,11 @@ pub fn export(
     Ok(report)
 }
 
-fn write_csv<'a>(to: &Destination, rows: impl Iterator<Item = Vec<&'a str>>) -> Result<()> {
+fn write_csv<'a>(to: &Destination, layout: Layout, rows: impl Iterator<Item = Vec<&'a str>>) -> Result<()> {
     to.write_with(|file| {
         // Without this mark, Excel reads Muñoz as MuÃ±oz.
         file.write_all("\u{feff}".as_bytes())?;
-        let mut writer = csv::Writer::from_writer(file);
-        for row in rows {
-            row.iter().try_for_each(|cell| writer.write_field(escape(cell).as_bytes()))?;
-            writer.write_record(None::<&[u8]>)?;
-        }
-        Ok(writer.flush()?)
+        spreadsheet::write_csv(file, rows, if layout == Layout::Redcap { escape_for_redcap } else { escape })
     })
 }
 

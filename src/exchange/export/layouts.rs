@@ -26,6 +26,11 @@ fn repeats_whole(case: &Case, visit: &Visit) -> bool {
         .is_some_and(|traits| traits.repeating_visits.iter().any(|name| *name == visit.name))
 }
 
+fn repeats_a_form(it: Subject) -> bool {
+    it.interview
+        .is_some_and(|held| held.instance > 0 && !repeats_whole(it.case, it.protocol.visit(held.visit)))
+}
+
 /// The interview of each of a person's rows.
 pub fn rows<'a>(case: &'a Case, protocol: &Protocol, layout: Layout) -> Vec<Option<Cow<'a, Interview>>> {
     if layout == Layout::Participants {
@@ -158,7 +163,9 @@ impl<'a> Plan<'a> {
             part.is_none_or(|part| self.protocol.field_playing(part).is_none())
         };
         let extras = self.date().into_iter().chain(self.identity()).chain(self.allocation()).filter(is_free);
-        let extras: Vec<_> = extras.map(Filled::if_used).collect();
+        // REDCap refuses a row that repeats one form and has answers to another.
+        let extras: Vec<_> =
+            extras.map(|extra| extra.if_used().only_where(|it| !repeats_a_form(it))).collect();
         self.columns.extend(extras);
     }
 
@@ -180,13 +187,13 @@ impl<'a> Plan<'a> {
     }
 
     fn repeats(&mut self, form: &str, number: &str) {
-        let repeat = |it: Subject| it.interview.map(|held| held.instance).filter(|&instance| instance > 0);
-        let form = Filled::new(form, "The form that this row repeats", Kind::Text, move |it, cell| {
-            let held = it.interview.filter(|held| !repeats_whole(it.case, it.protocol.visit(held.visit)))?;
-            repeat(it).and_then(|_| put(cell, &it.protocol.dictionary.form(*held.forms.first()?).name))
+        let form = Filled::new(form, "The form that this row repeats", Kind::Text, |it, cell| {
+            put(cell, &it.protocol.dictionary.form(*it.interview?.forms.first()?).name)
         });
-        let number =
-            Filled::new(number, "Which repeat", Kind::Number, move |it, cell| put(cell, repeat(it)?));
+        let form = form.only_where(repeats_a_form);
+        let number = Filled::new(number, "Which repeat", Kind::Number, |it, cell| {
+            put(cell, it.interview.filter(|held| held.instance > 0)?.instance)
+        });
         let is_expected = self.protocol.dictionary.forms().any(|form| form.repeating);
         self.columns.extend([form, number].map(|column| if is_expected { column } else { column.if_used() }));
     }
@@ -309,7 +316,9 @@ impl<'a> Plan<'a> {
             })
         };
         let (mut values, mut reasons) = (Vec::new(), Vec::new());
-        for field in protocol.dictionary.fields().filter(|field| field.holds_data() && is_asked(field)) {
+        for field in
+            protocol.dictionary.fields_by_form().filter(|field| field.holds_data() && is_asked(field))
+        {
             let Some(treatment) = self.treatment(field) else { continue };
             let is_status = field.kind == FieldKind::Status;
             let columns = answers::values(field, self.layout, treatment).into_iter();

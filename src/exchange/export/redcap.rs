@@ -34,7 +34,7 @@ fn cells(cells: &[&str]) -> Vec<String> {
 
 fn dictionary(protocol: &Protocol, extras: &[&Column]) -> Rows {
     let mut rows = vec![cells(&DICTIONARY_HEADERS.map(|(download, _)| download))];
-    for field in protocol.dictionary.fields().filter(|field| !field.definition.is_empty()) {
+    for field in protocol.dictionary.fields_by_form().filter(|field| !field.definition.is_empty()) {
         let mut row = field.definition.clone();
         for (column, logic) in [(CALCULATION, &field.calculation), (BRANCHING, &field.shown_if)] {
             if let Some(text) = row.get_mut(column).filter(|_| logic.is_some() && has_events(protocol)) {

@@ -58,7 +58,10 @@ impl Cells<'_> {
     pub fn answer(&self, row: &Row, field: &Field, at: &FieldColumns) -> Result<Answer, Fault> {
         let mut answer = at.value.map_or(Ok(Answer::Blank), |column| self.value(row, field, column))?;
         if answer == Answer::Blank && !at.ticks.is_empty() {
-            answer = ticks(row, field, &at.ticks)?;
+            answer = match at.missing.iter().find(|(column, _)| row.get(*column) == "1") {
+                Some((_, reason)) => reason.clone(),
+                None => ticks(row, field, &at.ticks)?,
+            };
         }
         Ok(match at.reason.map(|column| row.get(column)).filter(|_| answer == Answer::Blank) {
             Some("dont_know") => Answer::DontKnow,

@@ -4,7 +4,7 @@ use anyhow::{Result, bail, ensure};
 use rustc_hash::FxHashMap;
 
 use crate::exchange::names;
-use crate::protocol::{FieldId, FieldKind, Part, Protocol};
+use crate::protocol::{Answer, FieldId, FieldKind, Part, Protocol};
 use crate::table::Sheet;
 use crate::text::{quoted, suggestion};
 
@@ -14,6 +14,8 @@ pub struct FieldColumns {
     pub value: Option<usize>,
     /// For each choice of a checkbox field.
     pub ticks: Vec<Option<usize>>,
+    /// REDCap's ticks for missing codes, and what each means.
+    pub missing: Vec<(usize, Answer)>,
     pub reason: Option<usize>,
 }
 
@@ -160,8 +162,12 @@ fn field_columns(protocol: &Protocol, claims: &mut Claims) -> Result<Vec<FieldCo
         let ticks =
             choices.map(|choice| claims.take(&field.checkbox_column(choice))).collect::<Result<Vec<_>>>()?;
         let (value, reason) = (claims.take(&field.name)?, claims.take(&names::reason(protocol, field))?);
+        let mut missing = Vec::new();
+        for (name, meaning) in field.missing_columns() {
+            missing.extend(claims.take(&name)?.map(|column| (column, meaning.clone())));
+        }
         if value.is_some() || ticks.iter().any(Option::is_some) {
-            found.push(FieldColumns { field: field.id, value, ticks, reason });
+            found.push(FieldColumns { field: field.id, value, ticks, missing, reason });
         }
     }
     Ok(found)

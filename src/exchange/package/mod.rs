@@ -16,7 +16,7 @@ use crate::report::{Format, Report, Table};
 use crate::row;
 use crate::store::plain::PlainDatabase;
 use crate::study::Study;
-use crate::table::spreadsheet::escape;
+use crate::table::spreadsheet::{self, escape};
 use crate::text::count;
 
 const FILES: [(&str, &str); 9] = [
@@ -76,22 +76,18 @@ pub fn package(study: &mut Study, folder: &Destination, is_identified: bool, job
     Ok(report)
 }
 
-/// A row is one line, as SPSS needs.
 fn write_csv(dataset: &Dataset, to: &Destination) -> Result<()> {
-    to.write_with(|file| {
-        let mut writer = csv::Writer::from_writer(file);
-        writer.write_record(dataset.variables.iter().map(|variable| &variable.name))?;
-        for row in dataset.export.rows() {
-            for cell in row {
-                let has_controls = cell.bytes().any(|byte| byte.is_ascii_control());
-                let line: Cow<str> =
-                    if has_controls { cell.replace(char::is_control, " ").into() } else { cell.into() };
-                writer.write_field(escape(&line).as_bytes())?;
-            }
-            writer.write_record(None::<&[u8]>)?;
-        }
-        Ok(writer.flush()?)
-    })
+    let header = dataset.variables.iter().map(|variable| variable.name.as_str()).collect();
+    let rows = [header].into_iter().chain(dataset.export.rows());
+    to.write_with(|file| spreadsheet::write_csv(file, rows, on_one_line))
+}
+
+/// SPSS reads a line as a row.
+fn on_one_line(cell: &str) -> Cow<'_, str> {
+    match cell.bytes().any(|byte| byte.is_ascii_control()) {
+        true => escape(&cell.replace(char::is_control, " ")).into_owned().into(),
+        false => escape(cell),
+    }
 }
 
 fn write_database(database: PlainDatabase, datasets: &[Dataset], tables: &[Table]) -> Result<()> {

@@ -132,14 +132,32 @@ fn field(mut definition: Vec<String>, dictionary: &mut Dictionary) -> Result<Fie
         dictionary.forms.push(Form { id, label: form_label(&name), name, ..Form::default() });
         id
     });
-    let (kind, choices) = match definition[TYPE].to_lowercase().as_str() {
+    // The definition goes back to REDCap, which takes only its own spellings.
+    definition[TYPE] = match definition[TYPE].to_lowercase().as_str() {
+        "textarea" => "notes".into(),
+        "select" => "dropdown".into(),
+        other => other.into(),
+    };
+    definition[VALIDATION] = match definition[VALIDATION].to_lowercase().as_str() {
+        "int" => "integer".into(),
+        "float" => "number".into(),
+        other => other.into(),
+    };
+    for column in [IDENTIFIER, REQUIRED] {
+        definition[column] = match definition[column].to_lowercase().as_str() {
+            "y" | "yes" | "1" | "true" | "x" => "y".into(),
+            "" | "n" | "no" | "0" | "false" => "".into(),
+            other => bail!("{} is {}. Expected y, or nothing.", DICTIONARY_HEADERS[column].0, quoted(other)),
+        };
+    }
+    let (kind, choices) = match definition[TYPE].as_str() {
         "text" if dictionary.fields.is_empty() => (FieldKind::RecordId, Vec::new()),
         _ if dictionary.fields.is_empty() => {
             bail!("Expected the first field to be text. It holds the participant's ID.")
         }
-        "text" => (validation(&definition[VALIDATION].to_lowercase())?, Vec::new()),
-        "notes" | "textarea" => (FieldKind::Notes, Vec::new()),
-        "radio" | "dropdown" | "select" => (FieldKind::Choice, choices(&definition[CHOICES])?),
+        "text" => (validation(&definition[VALIDATION])?, Vec::new()),
+        "notes" => (FieldKind::Notes, Vec::new()),
+        "radio" | "dropdown" => (FieldKind::Choice, choices(&definition[CHOICES])?),
         "checkbox" => (FieldKind::Checkboxes, choices(&definition[CHOICES])?),
         "yesno" => (FieldKind::Choice, choices("1, Yes | 0, No")?),
         "truefalse" => (FieldKind::Choice, choices("1, True | 0, False")?),
@@ -152,14 +170,7 @@ fn field(mut definition: Vec<String>, dictionary: &mut Dictionary) -> Result<Fie
             bail!("There is no field type {}. {}", quoted(other), suggestion(other, known.split(' ')))
         }
     };
-    let flag = |column: usize| match definition[column].to_lowercase().as_str() {
-        "y" | "yes" | "1" | "true" | "x" => Ok(true),
-        "" | "n" | "no" | "0" | "false" => Ok(false),
-        other => {
-            Err(anyhow!("{} is {}. Expected y, or nothing.", DICTIONARY_HEADERS[column].0, quoted(other)))
-        }
-    };
-    let is_slider = definition[TYPE].eq_ignore_ascii_case("slider");
+    let is_slider = definition[TYPE] == "slider";
     Ok(Field {
         form,
         name: definition[NAME].clone(),
@@ -170,15 +181,15 @@ fn field(mut definition: Vec<String>, dictionary: &mut Dictionary) -> Result<Fie
         note: plain(&definition[if is_slider && definition[NOTE].is_empty() { CHOICES } else { NOTE }]),
         kind,
         choices,
-        identifier: flag(IDENTIFIER)?,
-        required: flag(REQUIRED)?,
+        identifier: definition[IDENTIFIER] == "y",
+        required: definition[REQUIRED] == "y",
         definition,
         ..Field::default()
     })
 }
 
 pub(super) fn is_slider(field: &Field) -> bool {
-    field.definition[TYPE].eq_ignore_ascii_case("slider")
+    field.definition[TYPE] == "slider"
 }
 
 fn identifier(what: &str, text: &str) -> Result<String> {
@@ -203,14 +214,12 @@ fn validation(name: &str) -> Result<FieldKind> {
     let places =
         name.split('_').find_map(|part| part.strip_suffix("dp")?.parse().ok().filter(|&places| places < 16));
     Ok(match name {
-        "integer" | "int" => FieldKind::Integer,
+        "integer" => FieldKind::Integer,
         "time" => FieldKind::Time { parts: 2, first_below: 24 },
         "time_mm_ss" => FieldKind::Time { parts: 2, first_below: 60 },
         "time_hh_mm_ss" => FieldKind::Time { parts: 3, first_below: 24 },
         _ => match name.split('_').next().unwrap_or_default() {
-            "number" | "float" => {
-                FieldKind::Number { places, decimal_comma: name.ends_with("comma_decimal") }
-            }
+            "number" => FieldKind::Number { places, decimal_comma: name.ends_with("comma_decimal") },
             "date" => FieldKind::Date,
             "datetime" => FieldKind::DateTime { seconds: name.contains("seconds") },
             _ => {

@@ -1,6 +1,8 @@
 //! Reading a protocol from its files. Every mistake is reported with its file and line.
 
 mod dictionary;
+#[cfg(test)]
+mod fuzz;
 mod list;
 mod logic;
 mod randomization;

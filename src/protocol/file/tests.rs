@@ -1,6 +1,4 @@
-use proptest::prelude::*;
-
-use crate::protocol::testing::{DICTIONARY, STUDY, bundle, seeded};
+use crate::protocol::testing::{DICTIONARY, STUDY, bundle};
 use crate::protocol::{BUILT_IN, Bundle, Method, OutlineVisit, Part, Period, Protocol};
 
 fn parse(study: &str, dictionary: &str, other: &str) -> Result<Protocol, String> {
@@ -106,26 +104,5 @@ fn an_outline_takes_any_number_of_arms() {
         let protocol = Protocol::parse(&bundle).unwrap();
         assert_eq!((protocol.arms.len(), protocol.scheme.is_some()), (n, n > 0));
         assert_eq!(protocol.outcome_visit().unwrap().name, "m3");
-    }
-}
-
-proptest! {
-    #![proptest_config(seeded(300))]
-
-    #[test]
-    fn a_damaged_file_loads_or_is_refused_in_a_few_lines(
-        edits in prop::collection::vec((any::<bool>(), 0.0..1.0, 0..12usize, "[\\[\\](),|\"'\n=0-9aé<_-]{0,3}"), 1..4)
-    ) {
-        let mut files = [STUDY, DICTIONARY].map(|text| text.chars().collect::<Vec<_>>());
-        for (file, place, cut, text) in edits {
-            let file = &mut files[usize::from(file)];
-            let start = (place * file.len() as f64) as usize;
-            file.splice(start..file.len().min(start + cut), text.chars());
-        }
-        let [study, dictionary] = files.map(String::from_iter);
-        match parse(&study, &dictionary, "") {
-            Ok(protocol) => prop_assert_eq!(protocol.blinded().visit_count(), protocol.visit_count()),
-            Err(message) => prop_assert!(message.len() < 1000),
-        }
     }
 }

@@ -82,7 +82,9 @@ impl Page<'_> {
     /// A grid is a table, and has no drawing.
     fn drawings(&self, figure: &Figure) -> Vec<Svg> {
         match figure {
-            Figure::Forest(forest) => forest.panels().into_iter().map(|rows| charts::forest(forest, rows)).collect(),
+            Figure::Forest(forest) => {
+                forest.panels().into_iter().map(|rows| charts::forest(forest, rows)).collect()
+            }
             Figure::Plot(plot) => vec![charts::plot(plot)],
             Figure::Bars(bars) => vec![charts::bars(bars)],
             Figure::Dendrogram(dendrogram) => vec![charts::dendrogram(dendrogram)],

@@ -26,10 +26,15 @@ pub(super) fn forest(forest: &Forest, width: usize) -> Vec<Line> {
         for section in panel.chunk_by(|a, b| a.section == b.section) {
             lines.extend(paragraph(&section[0].section, width, Emphasis::Heading));
             for row in section {
-                let drawing = strip.map(|strip| interval(row, forest.reference, &scale, strip)).unwrap_or_default();
+                let drawing =
+                    strip.map(|strip| interval(row, forest.reference, &scale, strip)).unwrap_or_default();
                 let line = Line::label(&format!("{indent}{}", row.label), labels).pad_to(labels + 1);
                 let figures = format!(" {:>figures_width$} {} ", row.figures(), row.tone.mark());
-                lines.push(line.then_glyphs(&drawing).then(&figures, row.tone.into()).then(&row.remark, Emphasis::Dim));
+                lines.push(
+                    line.then_glyphs(&drawing)
+                        .then(&figures, row.tone.into())
+                        .then(&row.remark, Emphasis::Dim),
+                );
             }
         }
         lines.extend(strip.into_iter().flat_map(|strip| axis(&scale, labels + 1, strip)));
@@ -61,7 +66,9 @@ pub(super) fn grid(grid: &Grid, width: usize) -> Vec<Line> {
     let digits = widest(cells().map(|cell| rounded(cell.value, style)));
     let labels = widest(grid.rows.iter().map(|row| &row.0)).min(width / 3);
     let room = width.saturating_sub(labels);
-    let is_defined = |column: usize| grid.rows.iter().any(|(_, cells)| cells.get(column).is_some_and(|cell| cell.value.is_finite()));
+    let is_defined = |column: usize| {
+        grid.rows.iter().any(|(_, cells)| cells.get(column).is_some_and(|cell| cell.value.is_finite()))
+    };
     let mut columns: Vec<usize> = (0..grid.columns.len()).collect();
     // Columns with nothing in them are not worth a second band.
     if columns.len() * (digits + 3) > room && columns.iter().any(|&column| is_defined(column)) {
@@ -69,7 +76,9 @@ pub(super) fn grid(grid: &Grid, width: usize) -> Vec<Line> {
     }
     let band_count = columns.len().div_ceil((room / (digits + 3)).max(1)).max(1);
     let per_band = columns.len().div_ceil(band_count).max(1);
-    let pitch = (widest(columns.iter().map(|&column| &grid.columns[column])) + 2).min(room / per_band).max(digits + 3);
+    let pitch = (widest(columns.iter().map(|&column| &grid.columns[column])) + 2)
+        .min(room / per_band)
+        .max(digits + 3);
     let value = |line: Line, cell: &GridCell| {
         let shade = SHADES[usize::from(cell.strength.min(3))];
         let text = format!("{}{}{shade}", rounded(cell.value, style), cell.tone.mark());
@@ -88,7 +97,12 @@ pub(super) fn grid(grid: &Grid, width: usize) -> Vec<Line> {
             }));
         }
         for (label, cells) in &grid.rows {
-            lines.push(columns.iter().filter_map(|&column| cells.get(column)).fold(Line::label(label, labels), value));
+            lines.push(
+                columns
+                    .iter()
+                    .filter_map(|&column| cells.get(column))
+                    .fold(Line::label(label, labels), value),
+            );
         }
     }
     let shades = if cells().any(|cell| cell.strength > 0) { "░ ▒ ▓ small to large   " } else { "" };

@@ -72,7 +72,13 @@ fn measure(table: &Table) -> Vec<Field> {
         let style = spread.settle(table.columns[column].style);
         let numbers = widest([spread.low, spread.high].map(|value| rounded(value, style)));
         let width = widths[column].max(numbers).max(widest(label.split(' ')).min(NARROWEST_TEXT));
-        Field { column, label, style, numeric: !spread.is_empty() || table.columns[column].style != Style::Plain, width }
+        Field {
+            column,
+            label,
+            style,
+            numeric: !spread.is_empty() || table.columns[column].style != Style::Plain,
+            width,
+        }
     };
     table.spreads().into_iter().enumerate().map(field).collect()
 }

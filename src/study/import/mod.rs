@@ -168,7 +168,8 @@ impl<A: Arrivals> Pass<'_, A> {
         let is_empty = change.writer.summary_revision()? == 0;
         let mut ready = Vec::new();
         for batch in people.chunks(BATCH).chain([&[][..]]) {
-            let stored = batch.iter().map(|&(index, _)| if is_empty { Ok(None) } else { self.stored(change, index) });
+            let stored =
+                batch.iter().map(|&(index, _)| if is_empty { Ok(None) } else { self.stored(change, index) });
             let stored: Vec<_> = stored.collect::<Result<_>>()?;
             let mut next = Ok(Vec::new());
             rayon::in_place_scope(|scope| {
@@ -176,7 +177,9 @@ impl<A: Arrivals> Pass<'_, A> {
                     let people = batch.par_iter().zip(stored).with_min_len(256);
                     let taken = people.map_init(
                         || self.arrivals.reader(),
-                        |read, (&person, stored)| anyhow::Ok((person, self.take(read(person.0)?, person.1, stored)?)),
+                        |read, (&person, stored)| {
+                            anyhow::Ok((person, self.take(read(person.0)?, person.1, stored)?))
+                        },
                     );
                     next = taken.collect();
                 });
@@ -198,12 +201,14 @@ impl<A: Arrivals> Pass<'_, A> {
 
     fn take(&self, mut arrival: Arrival, key: Key, stored: Option<StoredCase>) -> Result<Taken> {
         let (rules, protocol, nobody) = (self.rules, self.context.protocol, Donors::default());
-        let mut case = stored.map_or_else(|| Ok(Case::new(key, &arrival.id, "")), |stored| rules.open(stored))?;
+        let mut case =
+            stored.map_or_else(|| Ok(Case::new(key, &arrival.id, "")), |stored| rules.open(stored))?;
         let before = case.stored.as_ref().and_then(|_| rules.donation(&case));
         let mut outcome = Imported::default();
         let arm = person::take(self.context, &mut case, &mut arrival, &mut outcome);
         outcome.problems = arrival.problems;
-        let has_gaps = || protocol.profile(case.baseline()).is_some_and(|it| it.values.iter().any(|v| v.is_nan()));
+        let has_gaps =
+            || protocol.profile(case.baseline()).is_some_and(|it| it.values.iter().any(|v| v.is_nan()));
         let is_ready = outcome.problems.is_empty() && (self.donors.is_some() || !has_gaps());
         let donors = self.donors.as_ref().unwrap_or(&nobody);
         if let Some((arm, date)) = arm.filter(|_| is_ready) {
