@@ -65,7 +65,7 @@ fn run_import(study: &mut Study, args: &Args, job: &Job) -> Result<Report> {
         date_order: args.text("date-order").and_then(DateOrder::named),
         ignore: args.list("ignore"),
     };
-    import::import(study, &Sheet::open(args.need("file", Args::path)?)?, &options, job)
+    import::import(study, &Sheet::open(args.need("file", Args::path)?)?.without_total(), &options, job)
 }
 
 fn run_export(study: &mut Study, args: &Args, job: &Job) -> Result<Report> {

@@ -9,13 +9,17 @@ use super::{Command, done, showing};
 use crate::files;
 use crate::job::Job;
 use crate::params::{Args, Kind, Param, UsageError};
-use crate::protocol::{BUILT_IN, Bundle};
+use crate::protocol::{BUILT_IN, Bundle, RedcapProject};
 use crate::report::{Block, Report, Table};
 use crate::row;
 use crate::study::{NewStudy, Permission, Study};
 
 pub const PROTOCOL: Param =
     Param::new("protocol", Kind::InputFile, "A study.toml, or a built-in protocol's name");
+pub const EVENTS: Param = Param::new("events", Kind::InputFile, "REDCap's list of events");
+pub const INSTRUMENTS: Param =
+    Param::new("instruments", Kind::InputFile, "REDCap's list of each event's forms");
+pub const REPEATING: Param = Param::new("repeating", Kind::Text, "Forms that repeat, with commas between");
 
 pub static INIT: Command = Command::alone("init", "Make a new study, with you as its manager", init).taking(
     &[
@@ -23,7 +27,9 @@ pub static INIT: Command = Command::alone("init", "Make a new study, with you as
         PROTOCOL,
         Param::new("site", Kind::Text, "Make it for this one site of the protocol"),
         Param::new("dictionary", Kind::InputFile, "Start from a REDCap data dictionary"),
-        Param::new("events", Kind::InputFile, "The REDCap project's events"),
+        EVENTS,
+        INSTRUMENTS,
+        REPEATING,
         USER,
         Param::new(
             "passphrase",
@@ -71,6 +77,18 @@ pub fn load_protocol(given: Option<&str>) -> Result<Bundle> {
     Bundle::gather(&files::read_text(&path)?, |named| files::read(&files::parent(&path).join(named)))
 }
 
+/// From `dictionary` and the other inputs that describe a REDCap project.
+pub fn load_redcap(name: &str, args: &Args) -> Result<Bundle> {
+    let read = |param: Param| args.path(param.name).map(files::read).transpose();
+    let project = RedcapProject {
+        dictionary: files::read(args.need("dictionary", Args::path)?)?,
+        events: read(EVENTS)?,
+        instruments: read(INSTRUMENTS)?,
+        repeating: args.list(REPEATING.name),
+    };
+    Bundle::from_redcap(name, &project)
+}
+
 fn init(args: &Args, _: &Job) -> Result<Report> {
     let folder = args.need("study", Args::path)?;
     let usage = |message: &str| UsageError(message.into());
@@ -78,12 +96,10 @@ fn init(args: &Args, _: &Job) -> Result<Report> {
         Some(_) if args.given("protocol") => {
             return Err(usage("Give either --protocol or --dictionary.").into());
         }
-        None if args.given("events") => return Err(usage("--events goes with --dictionary.").into()),
-        Some(dictionary) => {
-            let name = folder.file_name().unwrap_or_default().to_string_lossy();
-            let events = args.path("events").map(files::read).transpose()?;
-            Bundle::from_redcap(&name, &files::read(dictionary)?, events.as_deref())?
+        None if [EVENTS, INSTRUMENTS, REPEATING].iter().any(|param| args.given(param.name)) => {
+            return Err(usage("--events, --instruments and --repeating go with --dictionary.").into());
         }
+        Some(_) => load_redcap(&folder.file_name().unwrap_or_default().to_string_lossy(), args)?,
         None => load_protocol(args.text("protocol"))?,
     };
     Study::check_new_folder(folder)?;

@@ -38,7 +38,7 @@ pub use columns::{Columns, Part};
 pub use dictionary::{Dictionary, Form};
 pub use expression::Expression;
 pub use field::{Choice, Field, FieldKind, Limit};
-pub use file::{DICTIONARY_HEADERS, read_versioned};
+pub use file::{DICTIONARY_HEADERS, RedcapProject, read_versioned};
 pub use ids::{FieldId, FormId, VisitId};
 pub use outline::Setting;
 pub use placement::{

@@ -21,6 +21,8 @@ pub enum DateError {
          --date-order dmy or --date-order mdy"
     )]
     Ambiguous,
+    #[error("is a bare number, and programs count days from different starts. Save the column as dates")]
+    BareNumber,
     #[error("is not a date when read as {}", .0.words())]
     OtherOrder(DateOrder),
 }
@@ -76,11 +78,9 @@ enum Readings {
 
 /// A two-digit year is the latest one that is not after next year. A time of day is dropped.
 pub fn parse_date(text: &str, order: Option<DateOrder>, today: NaiveDate) -> Result<NaiveDate, DateError> {
-    match iso(text)
-        .map(Readings::Certain)
-        .or_else(|| readings(text, today.year() + 1))
-        .ok_or(DateError::NotADate)?
-    {
+    match iso(text).map(Readings::Certain).or_else(|| readings(text, today.year() + 1)).ok_or_else(|| {
+        if text.parse::<u16>().is_ok() { DateError::BareNumber } else { DateError::NotADate }
+    })? {
         Readings::Certain(date) => Ok(date),
         Readings::ByOrder(dates) => {
             let mut possible = dates.into_iter().flatten();
@@ -197,7 +197,8 @@ mod tests {
 
     #[test]
     fn what_is_no_date() {
-        for text in ["2024-02-30", "183", "March 2024", "éééé", "0024-03-15", ":", ""] {
+        assert_eq!(column(&["183"]), [Err(DateError::BareNumber)]);
+        for text in ["2024-02-30", "March 2024", "éééé", "0024-03-15", ":", ""] {
             assert_eq!(column(&[text]), [Err(DateError::NotADate)], "{text}");
         }
     }

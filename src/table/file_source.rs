@@ -190,6 +190,13 @@ mod tests {
     }
 
     #[test]
+    fn a_level_is_one_level_however_its_accent_is_written_and_is_no_total() {
+        let text = "Use Now,x\ntotal,1\nné,2\nne\u{301},3\ntotal,4\n";
+        let table = select(text, &[("use_now", Want::Levels)]).unwrap();
+        assert_eq!(table.levels("use_now").unwrap().codes, [Some(1), Some(0), Some(0), Some(1)]);
+    }
+
+    #[test]
     fn stretches_join_in_order() {
         let rows: String = (0..2 * STRETCH).map(|i| format!("{i},g{}\n,\n", i % 3)).collect();
         let table = select(&format!("x,g\n{rows}"), &[("x", Want::Numbers), ("g", Want::Levels)]).unwrap();

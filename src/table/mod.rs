@@ -15,4 +15,4 @@ pub use data::{Column, DataTable, Levels, Places, Source, Values, Want};
 pub use date::{DateError, DateOrder, OrderClues, parse_date};
 pub use file_source::FileSource;
 pub use number::{DecimalMark, NumberError, parse_number, plain_number};
-pub use sheet::{Bookmark, Row, Rows, Sheet};
+pub use sheet::{Bookmark, Row, Rows, Sheet, folded};

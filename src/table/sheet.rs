@@ -7,9 +7,10 @@ use std::sync::OnceLock;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use csv::StringRecord;
+use unicode_normalization::UnicodeNormalization;
 
 use super::cell::clean;
-use super::number::{DecimalMark, finite};
+use super::number::{DecimalMark, NumberError, finite, parse_number};
 use super::records::{self, Record};
 use super::workbook;
 use crate::text::{quoted, suggestion};
@@ -115,6 +116,9 @@ impl Sheet {
     }
 
     fn from_text(name: String, text: String, separator: u8) -> Result<Self> {
+        // A Mac writes an accent as a character of its own, which would make one level two.
+        let text =
+            if text.is_ascii() || unicode_normalization::is_nfc(&text) { text } else { text.nfc().collect() };
         check_size(text.len())?;
         let records = records::locate(text.as_bytes(), separator)?;
         let (header, unread, marks) = (Vec::new(), Vec::new(), OnceLock::new());
@@ -145,10 +149,12 @@ impl Sheet {
         &self.unread
     }
 
-    /// The column of this name, in any letter case. Two of them are refused.
+    /// The column of this name, however it is [`folded`]. Two of them are refused.
     pub fn find(&self, name: &str) -> Result<Option<usize>> {
-        let lower = name.to_lowercase();
-        let mut found = (0..self.header.len()).filter(|&column| self.header[column].to_lowercase() == lower);
+        let is_exact = self.header.iter().any(|column| column.eq_ignore_ascii_case(name));
+        let key = if is_exact { str::to_lowercase } else { folded };
+        let wanted = key(name);
+        let mut found = (0..self.header.len()).filter(|&column| key(&self.header[column]) == wanted);
         match (found.next(), found.next()) {
             (Some(a), Some(b)) => bail!(
                 "Columns {} and {} of {} are both called {}. Rename or remove one.",
@@ -177,13 +183,17 @@ impl Sheet {
     /// Leaves out a last row that adds up the others, as it would pass for a person.
     pub fn without_total(mut self) -> Self {
         let last = self.records.iter().rposition(|record| !record.blank).unwrap_or(0);
-        let label = self
-            .cursor(last..self.records.len())
-            .flatten()
-            .find_map(|row| row.filled().next().map(str::to_lowercase));
-        if label.is_some_and(|label| {
-            ["total", "totals", "grand total", "sum"].contains(&label.trim_end_matches(':'))
-        }) {
+        let is_total = |row: Row| {
+            let mut filled = row.cells().enumerate().filter(|(_, cell)| !cell.is_empty());
+            let Some((column, label)) = filled.next() else { return false };
+            // "Total" is also a level, beside "partial" and "none".
+            let is_level =
+                || self.cursor(0..last).flatten().any(|above| above.get(column).eq_ignore_ascii_case(label));
+            ["total", "totals", "grand total"].contains(&label.to_lowercase().trim_end_matches(':'))
+                && filled.all(|(_, cell)| parse_number(cell, None) != Err(NumberError::NotANumber))
+                && !is_level()
+        };
+        if self.cursor(last..self.records.len()).flatten().any(is_total) {
             self.records.truncate(last);
         }
         self
@@ -291,6 +301,11 @@ impl Iterator for Rows<'_> {
     }
 }
 
+/// A column's name without regard to case or spacing: "Last Name" is `last_name`.
+pub fn folded(name: &str) -> String {
+    name.to_lowercase().replace(|c: char| c.is_whitespace() || c == '-', "_")
+}
+
 fn check_size(bytes: usize) -> Result<()> {
     ensure!(bytes <= MAX_BYTES, "It is larger than 1 GB, which is the limit. Split it into several files.");
     Ok(())
@@ -300,10 +315,10 @@ fn decode(bytes: Vec<u8>) -> Result<String> {
     let encoding = encoding_rs::Encoding::for_label(csv_nose::detect_encoding(&bytes).name.as_bytes());
     let (text, _, is_damaged) = encoding.context("Its encoding is unusual.")?.decode(&bytes);
     ensure!(!is_damaged, "Some of its characters are damaged. Save it again as CSV UTF-8.");
-    ensure!(
-        !text.contains('\0'),
-        "It is not CSV or Excel, or its encoding is unusual. Save it as CSV UTF-8."
-    );
+    if let Some(at) = text.find('\0') {
+        let line = text[..=at].lines().count();
+        bail!("Line {line} holds a NUL character, so it is not CSV or Excel. Save it again as CSV UTF-8.");
+    }
     Ok(text.into_owned())
 }
 

@@ -4,8 +4,8 @@ use anyhow::{Result, bail, ensure};
 use rustc_hash::FxHashMap;
 
 use crate::exchange::names;
-use crate::protocol::{Answer, FieldId, FieldKind, Part, Protocol};
-use crate::table::Sheet;
+use crate::protocol::{Answer, Field, FieldId, FieldKind, Part, Protocol};
+use crate::table::{Sheet, folded};
 use crate::text::{quoted, suggestion};
 
 /// Where a field's answer stands in a row.
@@ -31,6 +31,8 @@ pub struct Header {
     pub fields: Vec<FieldColumns>,
     /// Columns that mean nothing here. They must be empty.
     pub unknown: Vec<usize>,
+    /// The names of those that the study has no place for, whatever they were called.
+    pub extra: Vec<String>,
     /// The names of those that are passed over on purpose.
     pub passed_over: Vec<String>,
 }
@@ -40,11 +42,6 @@ struct Claims<'a> {
     sheet: &'a Sheet,
     by_name: FxHashMap<String, Vec<usize>>,
     claimed: Vec<bool>,
-}
-
-/// "Last Name" is `last_name`.
-fn folded(name: &str) -> String {
-    name.to_lowercase().split(|c: char| c.is_whitespace() || c == '-').collect::<Vec<_>>().join("_")
 }
 
 impl<'a> Claims<'a> {
@@ -138,6 +135,7 @@ impl Header {
             randomized_on: claims.take(&own(names::RANDOMIZED_ON))?,
             fields: field_columns(protocol, &mut claims)?,
             unknown: Vec::new(),
+            extra: Vec::new(),
             passed_over,
         };
         for name in worked_out(protocol) {
@@ -147,7 +145,21 @@ impl Header {
         let is_index = |column: usize| column == 0 && sheet.header()[0].is_empty();
         header.unknown =
             (0..claims.claimed.len()).filter(|&at| !claims.claimed[at] && !is_index(at)).collect();
+        if !is_redcap {
+            header.set_aside_extras(sheet, protocol);
+        }
         Ok(header)
+    }
+
+    /// An unknown column cannot be a misnamed one if every field has its column and no known name is like it.
+    fn set_aside_extras(&mut self, sheet: &Sheet, protocol: &Protocol) {
+        let has_column = |field: &Field| self.fields.iter().any(|at| at.field == field.id);
+        if protocol.dictionary.fields().filter(|field| field.is_asked()).all(has_column) {
+            let names = sheet.header();
+            let is_extra =
+                |&mut at: &mut usize| !names[at].is_empty() && misspelt(protocol, &names[at]).is_none();
+            self.extra = self.unknown.extract_if(.., is_extra).map(|at| names[at].clone()).collect();
+        }
     }
 
     pub fn part(&self, part: Part) -> Option<usize> {
@@ -179,6 +191,13 @@ fn worked_out(protocol: &Protocol) -> impl Iterator<Item = String> {
     let names = names::DERIVED.iter().chain(&["redcap_survey_identifier"]).map(|name| name.to_string());
     let scores = protocol.scores.iter().map(|score| score.name.clone());
     names.chain(surveys).chain(scores).map(|name| names::own(protocol, &name))
+}
+
+/// The question to ask of a column whose name is close to a known one.
+pub fn misspelt(protocol: &Protocol, name: &str) -> Option<String> {
+    let fields = protocol.dictionary.fields().map(|field| field.name.as_str());
+    let known = Part::ALL.into_iter().map(|part| protocol.columns.name(part)).chain(fields);
+    Some(suggestion(name, known)).filter(|hint| hint.starts_with("Did"))
 }
 
 fn hint(sheet: &Sheet, protocol: &Protocol, part: Part) -> String {

@@ -5,11 +5,10 @@ use compact_str::CompactString;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::header::Header;
+use super::header::{Header, misspelt};
 use crate::protocol::{Part, Protocol};
 use crate::study::import::Problem;
 use crate::table::{Bookmark, DateOrder, OrderClues, Row, Rows, Sheet, is_missing};
-use crate::text::suggestion;
 
 pub struct Index {
     /// Each person's ID and rows, in order of first appearance. Letter case does not tell IDs apart.
@@ -112,9 +111,7 @@ fn unknown_column(
         let why = "Its column has no name. Name it, or remove it.".into();
         return Problem { row, column: format!("column {}", column + 1).into(), value, why };
     }
-    let fields = protocol.dictionary.fields().map(|field| field.name.as_str());
-    let known = Part::ALL.into_iter().map(|part| protocol.columns.name(part)).chain(fields);
-    let near = Some(suggestion(name, known)).filter(|hint| hint.starts_with("Did")).map(|hint| hint + " ");
+    let near = misspelt(protocol, name).map(|hint| hint + " ");
     let why = format!(
         "The study has no such field. {}Rename the column, or leave it out with --ignore.",
         near.unwrap_or_default()

@@ -84,6 +84,12 @@ pub fn import(study: &mut Study, sheet: &Sheet, options: &Options, job: &Job) ->
     if !header.passed_over.is_empty() {
         report.note(format!("Columns left out: {}.", header.passed_over.join(", ")));
     }
+    if !header.extra.is_empty() {
+        report.warning(format!(
+            "The study has no field for these columns, which are left out: {}.",
+            header.extra.join(", ")
+        ));
+    }
     if !sheet.unread_worksheets().is_empty() {
         report.warning(format!(
             "Only one worksheet is read. Left out: {}.",

@@ -3,9 +3,11 @@
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow, bail, ensure};
+use chrono::NaiveDate;
+use rustc_hash::FxHashSet;
 
 use crate::protocol::{Answer, Choice, Dictionary, Field, FieldId, FieldKind, Form, FormId};
-use crate::table::Sheet;
+use crate::table::{DateOrder, OrderClues, Sheet, parse_date, plain_number};
 use crate::text::{quoted, suggestion};
 
 /// Each column's header as REDCap's download and its API write it.
@@ -58,11 +60,16 @@ pub(super) fn read(sheet: &Sheet, missing_codes: Vec<(String, Answer)>) -> Resul
         "{} has more than the limit of {MOST_FIELDS} fields.",
         sheet.name()
     );
+    let mut clues = OrderClues::default();
+    for row in sheet.rows().flatten() {
+        [columns[MIN], columns[MAX]].into_iter().flatten().for_each(|column| clues.see(row.get(column)));
+    }
     for row in sheet.rows() {
         let row = row?;
         let definition =
             columns.iter().map(|column| column.map_or("", |column| row.get(column)).into()).collect();
         field(definition, &mut dictionary)
+            .map(|field| with_plain_limits(field, clues.order()))
             .and_then(|field| add(Field { missing_codes: missing_codes.clone(), ..field }, &mut dictionary))
             .map_err(|problem| anyhow!("{}, row {}: {problem}", sheet.name(), row.number))?;
         rows.push(row.number);
@@ -77,6 +84,19 @@ pub(super) fn read(sheet: &Sheet, missing_codes: Vec<(String, Answer)>) -> Resul
                 Field { form, name, label: "Complete?".into(), kind, choices, ..Field::default() },
                 &mut dictionary,
             )?;
+        }
+    }
+    let mut checkbox_columns = FxHashSet::default();
+    for (field, row) in
+        dictionary.fields().zip(&rows).filter(|(field, _)| field.kind == FieldKind::Checkboxes)
+    {
+        for column in field.choices.iter().map(|choice| field.checkbox_column(choice)) {
+            ensure!(
+                dictionary.find(&column).is_none() && checkbox_columns.insert(column.clone()),
+                "{}, row {row}: two things would share the column {} in a file. Change a code or a name.",
+                sheet.name(),
+                quoted(&column)
+            );
         }
     }
     Ok((dictionary, rows))
@@ -186,6 +206,28 @@ fn field(mut definition: Vec<String>, dictionary: &mut Dictionary) -> Result<Fie
         definition,
         ..Field::default()
     })
+}
+
+/// A spreadsheet saves a limit in its own country's way. One that cannot be read is left to be refused.
+fn with_plain_limits(mut field: Field, order: Option<DateOrder>) -> Field {
+    // Excel reads two digits as a year up to 2029.
+    let pivot = NaiveDate::from_ymd_opt(2028, 1, 1).unwrap_or_default();
+    for column in [MIN, MAX] {
+        let text = &field.definition[column];
+        let plain = match field.kind {
+            FieldKind::Date => parse_date(text, order, pivot).ok().map(|date| date.to_string()),
+            FieldKind::DateTime { .. } => text
+                .rsplit_once(' ')
+                .and_then(|(date, clock)| Some(format!("{} {clock}", parse_date(date, order, pivot).ok()?))),
+            FieldKind::Number { decimal_comma: true, .. } => None,
+            _ if field.is_numeric() => plain_number(text, None).ok().map(Into::into),
+            _ => None,
+        };
+        if let Some(plain) = plain {
+            field.definition[column] = plain;
+        }
+    }
+    field
 }
 
 pub(super) fn is_slider(field: &Field) -> bool {

@@ -88,7 +88,8 @@ pub(super) fn compile(
 
 fn fixed_limit(field: &Field, text: &str) -> Option<Limit> {
     if field.is_numeric() {
-        return parse_number(&text.replace(',', ".")).map(Limit::Number);
+        let has_comma = matches!(field.kind, FieldKind::Number { decimal_comma: true, .. });
+        return parse_number(&text.replacen(',', ".", has_comma.into())).map(Limit::Number);
     }
     if let Ok(Answer::Value(value)) = field.read(text) { Some(Limit::Text(value.into())) } else { None }
 }

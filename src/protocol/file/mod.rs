@@ -19,6 +19,7 @@ use serde::de::DeserializeOwned;
 use toml::Spanned;
 
 pub use dictionary::DICTIONARY_HEADERS;
+pub use redcap::RedcapProject;
 
 use super::allocation::SEPARATOR;
 use super::reading::same_words;

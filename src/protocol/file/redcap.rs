@@ -1,28 +1,44 @@
 //! A protocol that starts from a REDCap project's files.
 
-use anyhow::{Result, anyhow, ensure};
+use std::collections::BTreeSet;
+
+use anyhow::{Context, Result, anyhow, ensure};
 use toml::{Table, Value};
 
 use super::dictionary;
 use super::study::can_play;
-use crate::protocol::{Bundle, Part};
+use crate::protocol::{Bundle, Dictionary, Part};
 use crate::table::Sheet;
-use crate::text::quoted;
+use crate::text::{quoted, suggestion};
 
 const SITE: &str = "MAIN";
 
+/// The files that REDCap offers for download.
+#[derive(Default)]
+pub struct RedcapProject<'a> {
+    pub dictionary: Vec<u8>,
+    pub events: Option<Vec<u8>>,
+    /// Which forms each event has. Without it, each has them all.
+    pub instruments: Option<Vec<u8>>,
+    pub repeating: Vec<&'a str>,
+}
+
 impl Bundle {
-    /// One site and no arms. REDCap's event list does not say which forms an event has, so each has them all.
-    pub fn from_redcap(name: &str, dictionary: &[u8], events: Option<&[u8]>) -> Result<Self> {
+    /// One site and no arms.
+    pub fn from_redcap(name: &str, project: &RedcapProject) -> Result<Self> {
+        let dictionary = project.dictionary.as_slice();
         let path = if dictionary.starts_with(b"PK") { "dictionary.xlsx" } else { "dictionary.csv" };
         let (read, _) = dictionary::read(&Sheet::from_bytes(path, dictionary)?, Vec::new())?;
         let forms: Vec<&str> = read.forms().map(|form| form.name.as_str()).collect();
-        let mut visits = match events {
+        let mut visits = match project.events.as_deref() {
             Some(events) => visits(&Sheet::from_bytes("the events file", events)?)?,
             None => vec![toml::toml! { name = "baseline" }],
         };
         for visit in &mut visits {
             visit.insert("forms".into(), forms.clone().into());
+        }
+        if let Some(instruments) = project.instruments.as_deref() {
+            designate(&Sheet::from_bytes("the instruments file", instruments)?, &read, &mut visits)?;
         }
         let mut columns = Table::new();
         for part in Part::ALL {
@@ -42,8 +58,38 @@ impl Bundle {
         if !columns.is_empty() {
             study.insert("columns".into(), columns.into());
         }
+        if !project.repeating.is_empty() {
+            let named = project.repeating.iter().map(|name| Ok(read.need_form(name)?.name.clone()));
+            study.insert("repeating".into(), named.collect::<Result<Vec<_>>>()?.into());
+        }
         Self::gather(&study.to_string(), |_| Ok(dictionary.into()))
     }
+}
+
+/// Gives each event only its own forms. One that has none is no visit.
+fn designate(sheet: &Sheet, dictionary: &Dictionary, visits: &mut Vec<Table>) -> Result<()> {
+    let (event, form) = (sheet.column("unique_event_name")?, sheet.column("form")?);
+    let names: Vec<_> = visits.iter().filter_map(|visit| visit.get("name")?.as_str()).collect();
+    let mut forms = vec![BTreeSet::new(); visits.len()];
+    for row in sheet.rows() {
+        let row = row?;
+        let place = || format!("The instruments file, row {}", row.number);
+        let event = row.get(event);
+        let visit = names.iter().position(|name| name.eq_ignore_ascii_case(event));
+        let unknown =
+            || format!("{}: there is no event {}. {}", place(), quoted(event), suggestion(event, &names));
+        forms[visit.with_context(unknown)?]
+            .insert(dictionary.need_form(row.get(form)).with_context(place)?.id);
+    }
+    let mut forms = forms.into_iter();
+    visits.retain_mut(|visit| {
+        let own: Vec<_> =
+            forms.next().into_iter().flatten().map(|id| dictionary.form(id).name.as_str()).collect();
+        visit.insert("forms".into(), own.clone().into());
+        !own.is_empty()
+    });
+    ensure!(!visits.is_empty(), "The instruments file gives no event a form.");
+    Ok(())
 }
 
 /// Day offsets become a schedule, unless the project has several REDCap arms: not everyone has those events.

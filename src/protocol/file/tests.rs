@@ -1,5 +1,5 @@
 use crate::protocol::testing::{DICTIONARY, STUDY, bundle};
-use crate::protocol::{BUILT_IN, Bundle, Method, OutlineVisit, Part, Period, Protocol};
+use crate::protocol::{BUILT_IN, Bundle, Method, OutlineVisit, Part, Period, Protocol, RedcapProject};
 
 fn parse(study: &str, dictionary: &str, other: &str) -> Result<Protocol, String> {
     bundle(study, dictionary, other)
@@ -25,6 +25,10 @@ fn a_mistake_is_reported_with_its_place() {
         ("yesno,Injects", "yesn,Injects", "dictionary.csv, row 6: There is no field type"),
         ("[injects] = '1'", "[inject] = '1'", "row 7 (days), branching: There is no field"),
         ("0,110", "0,old", "row 3 (age): the maximum is \"old\""),
+        ("0,110", "0,\"1,000\"", "row 3 (age): the maximum is \"1,000\""),
+        ("date_dmy,,", "date_dmy,1/2/1930,", "row 5 (born): the minimum is \"1/2/1930\""),
+        ("weight,", "drugs___1,", "row 10: two things would share the column \"drugs___1\""),
+        ("2, Crack", "X, Crack", "row 10: two things would share the column \"drugs___x\""),
         ("Age,,integer", "Age,,intger", "row 3: There is no validation"),
         ("2, Female", "1, Female", "row 4: Two choices"),
         ("weight,", "age,", "row 11: The field age is defined twice"),
@@ -49,6 +53,15 @@ fn logic_that_cannot_be_followed_is_named_and_left_unapplied() {
 }
 
 #[test]
+fn limits_are_read_as_a_spreadsheet_saves_them() {
+    let dictionary = DICTIONARY.replace("date_dmy,,today", "date_dmy,2/1/1930,31/12/2010");
+    let protocol = parse(STUDY, &dictionary.replace("number,,", "number,\"0,5\","), "").unwrap();
+    let expected = |name| protocol.dictionary.need(name).unwrap().expected();
+    assert!(expected("born").ends_with("from 1930-01-02 to 2010-12-31"));
+    assert!(expected("weight").ends_with("at least 0.5"));
+}
+
+#[test]
 fn a_list_is_read_by_stratum() {
     let study = STUDY.replace("block_sizes = [4]", "method = \"list\"\nlist = \"list.csv\"");
     let read = |list: &str| parse(&study, DICTIONARY, list).map(|protocol| protocol.scheme.unwrap().method);
@@ -64,7 +77,9 @@ fn a_list_is_read_by_stratum() {
 fn a_redcap_project_loads_whatever_its_fields_are_called() {
     let dictionary = DICTIONARY.replace("weight,", "visit,").replace("sex,", "site,");
     let events = "event_name,unique_event_name,day_offset,offset_max\nIn,in_arm_1,1,0\nOut,out_arm_1,31,5";
-    let bundle = Bundle::from_redcap("A \"study\"", dictionary.as_bytes(), Some(events.as_bytes())).unwrap();
+    let project =
+        RedcapProject { dictionary: dictionary.into(), events: Some(events.into()), ..Default::default() };
+    let bundle = Bundle::from_redcap("A \"study\"", &project).unwrap();
     let protocol = Protocol::parse(&bundle).unwrap();
     assert_eq!(
         [Part::Visit, Part::Site].map(|part| protocol.columns.name(part)),

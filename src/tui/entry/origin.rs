@@ -2,8 +2,7 @@
 
 use anyhow::{Result, anyhow};
 
-use crate::commands::load_protocol;
-use crate::files;
+use crate::commands::{EVENTS, INSTRUMENTS, REPEATING, load_protocol, load_redcap};
 use crate::params::{Args, Kind, Param};
 use crate::protocol::{BUILT_IN, Bundle, OutlineVisit, Period};
 use crate::tui::widgets::Choice;
@@ -31,7 +30,9 @@ const FILE: &[Param] =
 const REDCAP: &[Param] = &[
     Param::new("name", Kind::Text, "Name of the study").required(),
     Param::new("dictionary", Kind::InputFile, "Data dictionary").required(),
-    Param::new("events", Kind::InputFile, "Events, if it has any"),
+    EVENTS,
+    INSTRUMENTS,
+    REPEATING,
 ];
 
 impl Origin {
@@ -72,11 +73,7 @@ impl Origin {
             Self::Outline => outline(args),
             Self::BuiltIn(name) => Bundle::builtin(name),
             Self::File => load_protocol(args.text("protocol")),
-            Self::Redcap => {
-                let dictionary = files::read(args.need("dictionary", Args::path)?)?;
-                let events = args.path("events").map(files::read).transpose()?;
-                Bundle::from_redcap(args.need("name", Args::text)?, &dictionary, events.as_deref())
-            }
+            Self::Redcap => load_redcap(args.need("name", Args::text)?, args),
         }
     }
 }
