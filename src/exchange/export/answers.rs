@@ -2,7 +2,7 @@
 
 use super::Layout;
 use super::columns::{Filled, Kind, Subject, put};
-use super::privacy::{OLDEST, Treatment};
+use super::privacy::{GROUPED_FROM, Treatment};
 use crate::exchange::names;
 use crate::protocol::{Answer, Field, FieldKind, Protocol};
 
@@ -42,12 +42,15 @@ fn value(field: &Field, layout: Layout, treatment: Treatment) -> Filled<'_> {
         _ if field.has_numbers() => Kind::Number,
         _ => Kind::Text,
     };
-    let is_age = treatment == Treatment::GroupOldAges;
-    let label = if is_age { format!("{} (90 is 90 or more)", field.label) } else { field.label.clone() };
+    let oldest = if let Treatment::GroupOldAges(oldest) = treatment { Some(oldest) } else { None };
+    let label = oldest
+        .map_or(field.label.clone(), |oldest| format!("{} ({oldest} is {oldest} or more)", field.label));
     let skip_is_zero = layout == Layout::Participants && field.has_numbers();
     let fill = move |subject: Subject, cell: &mut String| {
         cell.push_str(&match subject.answer(field.id)? {
-            answer if is_age && field.number(answer).is_some_and(|age| age.floor() > OLDEST) => "90".into(),
+            answer if let Some(oldest) = oldest.filter(|&it| field.number(answer) >= Some(it)) => {
+                oldest.to_string().into()
+            }
             Answer::Invalid(_) if treatment != Treatment::AsTyped => return None,
             answer if is_redcap => field.write_redcap(answer),
             Answer::Skipped if skip_is_zero => "0".into(),
@@ -66,7 +69,7 @@ fn days(field: &Field) -> Filled<'_> {
         Kind::Number,
         |subject, cell| {
             let date = subject.answer(field.id)?.value()?.get(..10)?.parse().ok()?;
-            put(cell, subject.days_from_baseline(date)?.max(-(365.25 * (OLDEST + 1.0)) as i64))
+            put(cell, subject.days_from_baseline(date)?.max(-(365.25 * GROUPED_FROM) as i64))
         },
     )
 }

@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use anyhow::Result;
+
 use super::columns::{Filled, Kind, Subject, put};
 use super::privacy::{self, Treatment};
 use super::{Layout, LeftOut, answers};
@@ -14,6 +16,8 @@ pub struct Plan<'a> {
     protocol: &'a Protocol,
     layout: Layout,
     is_identified: bool,
+    /// A REDCap project may have no dates of visits.
+    has_dates: bool,
     pub columns: Vec<Filled<'a>>,
     pub left_out: Vec<LeftOut>,
 }
@@ -51,10 +55,18 @@ pub fn rows<'a>(case: &'a Case, protocol: &Protocol, layout: Layout) -> Vec<Opti
 }
 
 impl<'a> Plan<'a> {
-    pub fn new(study: &'a Study, layout: Layout, is_identified: bool) -> Self {
-        let protocol = &**study.protocol();
-        let mut plan =
-            Self { study, protocol, layout, is_identified, columns: Vec::new(), left_out: Vec::new() };
+    pub fn new(study: &'a Study, layout: Layout, is_identified: bool) -> Result<Self> {
+        let (protocol, roster) = (&**study.protocol(), study.roster()?);
+        let has_dates = roster.len() == 0 || roster.iter().any(|person| person.baseline().is_some());
+        let mut plan = Self {
+            study,
+            protocol,
+            layout,
+            is_identified,
+            has_dates,
+            columns: Vec::new(),
+            left_out: Vec::new(),
+        };
         match layout {
             Layout::Interviews => plan.interviews(),
             Layout::Participants => plan.participants(),
@@ -62,13 +74,14 @@ impl<'a> Plan<'a> {
         }
         if !is_identified {
             plan.leave_out("Names, birth dates and phone numbers", "Identifier");
-            let why = if layout == Layout::Redcap { "Date" } else { "Given as days from baseline" };
+            let why =
+                if layout == Layout::Redcap || !has_dates { "Date" } else { "Given as days from baseline" };
             plan.leave_out("The dates of visits", why);
         }
         if !study.can(Permission::SeeOutcomesByArm) && protocol.scheme.is_some() {
             plan.leave_out("The arm, and whatever would reveal it", "Not for your role");
         }
-        plan
+        Ok(plan)
     }
 
     fn leave_out(&mut self, what: &str, why: &'static str) {
@@ -358,12 +371,15 @@ impl<'a> Plan<'a> {
             _ if self.is_identified && is_redcap => Treatment::AsTyped,
             _ if self.is_identified => Treatment::Keep,
             Treatment::DaysFromBaseline if is_redcap => Treatment::Drop("Date"),
+            Treatment::DaysFromBaseline if !self.has_dates => {
+                Treatment::Drop("Date, with no dated baseline to count from")
+            }
             treatment => treatment,
         };
         match treatment {
             Treatment::Drop(why) => self.leave_out(&field.name, why),
             Treatment::DaysFromBaseline => self.leave_out(&field.name, "Given as days from baseline"),
-            Treatment::GroupOldAges => self.leave_out(&field.name, "Ages over 89 are given as 90"),
+            Treatment::GroupOldAges(_) => self.leave_out(&field.name, "Ages over 89 are given as 90"),
             Treatment::Keep | Treatment::AsTyped => {}
         }
         Some(treatment).filter(|treatment| !matches!(treatment, Treatment::Drop(_)))

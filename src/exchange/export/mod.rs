@@ -63,7 +63,7 @@ impl Export {
         if is_identified {
             study.require(Permission::SeeIdentities)?;
         }
-        let Plan { columns: filled, mut left_out, .. } = Plan::new(study, layout, is_identified);
+        let Plan { columns: filled, mut left_out, .. } = Plan::new(study, layout, is_identified)?;
         let (protocol, roster, today) = (&**study.protocol(), study.roster()?, study.today());
         let sees_arms = study.can(Permission::SeeOutcomesByArm);
         let is_wanted = |person: &Summary| layout != Layout::Participants || person.is_enrolled();

@@ -1,9 +1,10 @@
 //! What a de-identified export does with each field.
 
-use crate::protocol::{Field, Part, Protocol};
+use crate::protocol::{Field, Protocol};
+use crate::study::identifies;
 
-/// Older people are so few that their age could identify them.
-pub const OLDEST: f64 = 89.0;
+/// People this old are so few that their age could identify them.
+pub const GROUPED_FROM: f64 = 90.0;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Treatment {
@@ -12,25 +13,69 @@ pub enum Treatment {
     AsTyped,
     Drop(&'static str),
     DaysFromBaseline,
-    GroupOldAges,
+    /// From this value up, in the field's own unit.
+    GroupOldAges(f64),
+}
+
+pub fn treatment(protocol: &Protocol, field: &Field) -> Treatment {
+    let is_personal = |field: &Field| field.identifier || is_birth(field);
+    let mut inputs = field.calculation.iter().flat_map(|formula| formula.fields());
+    match oldest_age(field) {
+        _ if field.is_free_text() && !field.identifier => Treatment::Drop("Free text"),
+        _ if identifies(protocol, field) => Treatment::Drop("Identifier"),
+        Some(oldest) => Treatment::GroupOldAges(oldest),
+        _ if is_birth(field) => Treatment::Drop("Date of birth"),
+        _ if inputs.any(|input| is_personal(protocol.dictionary.field(input))) => {
+            Treatment::Drop("Worked out from an identifier")
+        }
+        _ if field.is_date() => Treatment::DaysFromBaseline,
+        _ => Treatment::Keep,
+    }
 }
 
 /// Dictionaries do not mark ages, and often forget to mark a date of birth, so names and labels are read too.
-pub fn treatment(protocol: &Protocol, field: &Field) -> Treatment {
-    let (name, label) = (field.name.to_lowercase(), field.label.to_lowercase());
-    let words = || name.split(|c: char| !c.is_alphabetic()).chain(label.split(|c: char| !c.is_alphabetic()));
-    let says = |wanted: &[&str]| words().any(|word| wanted.contains(&word));
-    let plays =
-        |part: Part| part.identifies() && protocol.field_playing(part).is_some_and(|it| it.id == field.id);
-    let is_age = says(&["age", "aged", "ageyrs", "edad"]) || label.contains("how old");
-    let is_birth = says(&["dob", "yob", "birthdate", "birthday", "birthyear"])
-        || says(&["birth", "born"]) && (field.is_date() || says(&["year", "yr", "month", "day"]));
-    match field {
-        _ if field.identifier || Part::ALL.into_iter().any(plays) => Treatment::Drop("Identifier"),
-        _ if field.is_free_text() => Treatment::Drop("Free text"),
-        _ if is_age && field.is_numeric() => Treatment::GroupOldAges,
-        _ if is_birth && (field.is_date() || field.is_numeric()) => Treatment::Drop("Date of birth"),
-        _ if field.is_date() => Treatment::DaysFromBaseline,
-        _ => Treatment::Keep,
+fn says(field: &Field, phrases: &[&str]) -> bool {
+    let text =
+        format!(" {} {} ", field.name, field.label).to_lowercase().replace(|c: char| !c.is_alphabetic(), " ");
+    phrases.iter().any(|phrase| text.contains(&format!(" {phrase} ")))
+}
+
+fn oldest_age(field: &Field) -> Option<f64> {
+    let is_count = says(field, &["how many", "number of"]) && !says(field, &["years"]);
+    let is_age = says(field, &["age", "ageyrs", "edad", "how old", "years old"]) && !is_count;
+    let is_in = |unit| says(field, &[&format!("age {unit}"), &format!("in {unit}"), &format!("age  {unit}")]);
+    let units = [("months", 12.0), ("weeks", 52.0), ("days", 365.0)];
+    let a_year = units.into_iter().find(|(unit, _)| is_in(*unit)).map_or(1.0, |(_, a_year)| a_year);
+    (is_age && field.is_numeric()).then_some(GROUPED_FROM * a_year)
+}
+
+fn is_birth(field: &Field) -> bool {
+    let is_named = says(field, &["dob", "yob", "birthdate", "birthday", "birthyear"])
+        || says(field, &["birth", "born"])
+            && (field.is_date() || says(field, &["year", "yr", "month", "day"]));
+    is_named && (field.is_date() || field.is_numeric())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Treatment::*;
+    use super::*;
+    use crate::protocol::testing::{DICTIONARY, STUDY, bundle};
+
+    #[test]
+    fn what_a_dictionary_does_not_mark() {
+        for (row, expected) in [
+            ("text,How old were you?,,integer", GroupOldAges(90.0)),
+            ("text,Age (months),,integer", GroupOldAges(1080.0)),
+            ("text,How many partners were under the age of 25?,,integer", Keep),
+            ("text,Year of birth,,integer", Drop("Date of birth")),
+            ("text,Last test,,date_ymd", DaysFromBaseline),
+            ("calc,Cohort,year([born]),", Drop("Worked out from an identifier")),
+            ("calc,Age at entry,\"datediff([born], 'today', 'y')\",", GroupOldAges(90.0)),
+        ] {
+            let dictionary = format!("{DICTIONARY}it,intake,{row},,,\n");
+            let protocol = Protocol::parse(&bundle(STUDY, &dictionary, "").unwrap()).unwrap();
+            assert_eq!(treatment(&protocol, protocol.dictionary.need("it").unwrap()), expected, "{row}");
+        }
     }
 }
