@@ -53,9 +53,7 @@ pub(super) struct Effect<'a> {
 fn run(input: &Input) -> Result<Report> {
     let outcomes = outcomes(input)?;
     let by = input.args.text("by").or(default_groups(input));
-    let columns = outcomes.iter().flat_map(|outcome| [&outcome.pre, &outcome.post]);
-    let wanted = columns.map(|name| (name.as_str(), Want::Numbers)).chain(by.map(|by| (by, Want::Levels)));
-    let data = input.source()?.select(&wanted.collect::<Vec<_>>())?;
+    let data = input.source()?.select(&columns(&outcomes, by))?;
     let groups = by.map(|by| data.levels(by)).transpose()?;
     input.job.advance(0.8)?;
     let measured = outcomes.par_iter().map(|outcome| measure(&data, outcome, groups));
@@ -66,6 +64,11 @@ fn run(input: &Input) -> Result<Report> {
             .extend(follow_up(input.args, study)?.map(|visit| format!(", from baseline to {}", visit.name)));
     }
     Ok(report)
+}
+
+pub(super) fn columns<'a>(outcomes: &'a [Outcome], by: Option<&'a str>) -> Vec<(&'a str, Want)> {
+    let names = outcomes.iter().flat_map(|outcome| [&outcome.pre, &outcome.post]);
+    names.map(|name| (name.as_str(), Want::Numbers)).chain(by.map(|by| (by, Want::Levels))).collect()
 }
 
 pub(super) fn default_groups(input: &Input) -> Option<&'static str> {
@@ -206,7 +209,7 @@ fn report(by_outcome: &[Vec<Effect>]) -> Report {
         if groups > 1 {
             report.chart("Effect size by group and outcome", grid(by_outcome));
         }
-        report.chart("Effect sizes with 95% intervals", forest(&effects));
+        report.chart("Effect sizes with 95% intervals", forest(&effects, |outcome| outcome.pre.clone()));
     }
     report.table(effects_table(&effects));
     explain_undefined(&effects, &mut report);
@@ -272,11 +275,21 @@ pub(super) fn baseline_table(by_outcome: &[Vec<Effect>]) -> Table {
 
 fn explain_undefined(effects: &[&Effect], report: &mut Report) {
     let mut explain = |why: &str, applies: fn(&Change) -> bool| {
-        let affected = effects.iter().filter(|effect| applies(&effect.change));
-        let names: Vec<_> =
-            affected.map(|effect| format!("{} in {}", effect.outcome.pre, effect.group)).collect();
+        let mut affected: Vec<_> = effects.iter().filter(|effect| applies(&effect.change)).collect();
+        affected.sort_by_key(|effect| effect.group);
+        let outcomes = effects.iter().filter(|effect| effect.group == "all").count();
+        let in_group = |same: &[&&Effect]| {
+            let names: Vec<_> = same.iter().map(|effect| effect.outcome.pre.as_str()).collect();
+            let names = if outcomes > 1 && same.len() == outcomes {
+                "every outcome".into()
+            } else {
+                names.join(", ")
+            };
+            format!("{names} in {}", same[0].group)
+        };
+        let names: Vec<_> = affected.chunk_by(|a, b| a.group == b.group).map(in_group).collect();
         if !names.is_empty() {
-            report.note(format!("{why}: {}.", cut(&names.join(", "), 300)));
+            report.note(format!("{why}: {}.", cut(&names.join("; "), 300)));
         }
     };
     explain("There is no effect size where fewer than 3 people have both values", |change| change.n < 3);
@@ -288,12 +301,12 @@ fn explain_undefined(effects: &[&Effect], report: &mut Report) {
     });
 }
 
-fn forest(effects: &[&Effect]) -> Figure {
+pub(super) fn forest(effects: &[&Effect], name: impl Fn(&Outcome) -> String) -> Figure {
     let estimate = |effect: &&Effect| {
         let (low, high) = effect.change.g_interval();
         let better = if effect.outcome.higher_is_better { "higher" } else { "lower" };
         Estimate {
-            section: format!("{} ({better} is better)", effect.outcome.pre),
+            section: format!("{} ({better} is better)", cut(&name(effect.outcome), 85)),
             label: effect.group.into(),
             value: effect.change.g(),
             low,
@@ -302,7 +315,8 @@ fn forest(effects: &[&Effect]) -> Figure {
             tone: effect.tone(),
         }
     };
-    let rows = effects.iter().map(estimate).collect();
+    let rows =
+        effects.iter().map(estimate).filter(|row| row.value.is_finite() || row.label == "all").collect();
     Figure::Forest(Forest { axis: "g, in baseline SDs".into(), rows, ..Forest::default() })
 }
 

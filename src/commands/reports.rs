@@ -5,13 +5,11 @@ use anyhow::Result;
 use super::inputs::{AS_OF, SITE};
 use super::{Command, analyze_at, done};
 use crate::analysis::progress::{self, Cohort};
-use crate::analysis::{Analysis, compare, effects, power};
+use crate::analysis::{Analysis, compare, power};
 use crate::exchange::print::headed;
 use crate::job::{Cancelled, Job};
 use crate::params::{Args, Kind, Missing, Param, Pick};
-use crate::protocol::Protocol;
-use crate::report::{Block, Cell, Format, Report, Table};
-use crate::row;
+use crate::report::{Format, Report};
 use crate::study::{Permission, Study};
 
 const VISIT: Param = Param::new("visit", Kind::Pick(Pick::Visit), "The follow-up at which the flow ends");
@@ -75,18 +73,25 @@ fn page(study: &mut Study, args: &Args, job: &Job) -> Result<Report> {
         study.protocol_version(),
         study.role(),
     ));
-    let people = cohort(study, args)?;
-    report
-        .section(progress::recruitment(&people))
-        .section(flow(study, args)?)
-        .section(progress::retention(&people));
+    let (site, by_arm) = (args.text(SITE.name), args.given(BY_ARM.name));
+    let (people, is_current) = (cohort(study, args)?, args.as_of() >= study.today());
+    report.section(progress::recruitment(&people)).section(flow(study, args)?);
+    if is_current {
+        add(&mut report, "Who is enrolled", progress::baseline(study, site, by_arm))?;
+    }
+    report.section(progress::retention(&people));
     if study.protocol().scheme.is_some() {
         report.section(progress::balance(&people));
     }
-    if args.as_of() < study.today() {
-        report.note("The baseline table, change and power read today's answers, so a report of an earlier day leaves them out.");
-    } else {
+    if is_current {
+        report.section(progress::quality(&people)?);
+        if let Some(events) = progress::adverse_events(&people, by_arm)? {
+            report.section(events);
+        }
+        add(&mut report, "Change within groups", progress::change(study, site))?;
         add_analyses(&mut report, study, args, job)?;
+    } else {
+        report.note("The parts that read today's answers, such as change and power, are left out of an earlier day's report.");
     }
     report.note(format!("Audit chain head: {}", study.head()?));
     study.note(
@@ -100,45 +105,15 @@ fn page(study: &mut Study, args: &Args, job: &Job) -> Result<Report> {
 
 fn add_analyses(report: &mut Report, study: &mut Study, args: &Args, job: &Job) -> Result<()> {
     let (site, by_arm) = (args.text(SITE.name), args.given(BY_ARM.name));
-    add(report, "Who is enrolled", progress::baseline(study, site, by_arm))?;
-    let outcomes = outcome_key(study.protocol());
     let mut run = |analysis: &Analysis, given: &[(&str, &str)]| {
         let mut args = Args::new(analysis.params, study.today());
         given.iter().try_for_each(|(name, value)| args.set(name, value))?;
         analyze_at(site, analysis, study, &args, job)
     };
-    add(
-        report,
-        "Change within groups",
-        run(&effects::EFFECTS, &[]).map(|change| for_a_meeting(change, outcomes)),
-    )?;
     if by_arm {
         add(report, "The arms compared", run(&compare::COMPARE, &[]))?;
     }
     add(report, "Power", run(&power::POWER, &[("power", "0.8")]))
-}
-
-fn outcome_key(protocol: &Protocol) -> Table {
-    let fields = protocol.outcomes.iter().map(|outcome| protocol.dictionary.field(outcome.field));
-    Table::new("outcomes", "Outcomes", ["name", "question"])
-        .with_rows(fields.map(|field| row![&field.name, &field.label]))
-}
-
-/// Says what the outcomes are, and keeps of each table only the rows about everyone. The charts show each group.
-fn for_a_meeting(mut change: Report, outcomes: Table) -> Report {
-    let mut explains_dropped_table = false;
-    change.blocks.retain_mut(|block| match block {
-        Block::Table(table) => {
-            let group = table.position("group");
-            table.rows.retain(|row| group.is_none_or(|group| row.get(group) == Some(&Cell::from("all"))));
-            explains_dropped_table = table.rows.is_empty();
-            !explains_dropped_table
-        }
-        Block::Note(_) => !std::mem::take(&mut explains_dropped_table),
-        _ => true,
-    });
-    change.blocks.insert(0, Block::Table(outcomes));
-    change
 }
 
 /// An analysis that the data cannot support yet leaves its reason, and does not cost the whole page.
@@ -148,10 +123,8 @@ fn add(report: &mut Report, title: &str, result: Result<Report>) -> Result<()> {
         Ok(made) if made.title.is_empty() => section.blocks = made.blocks,
         Ok(made) => section = made,
         Err(error) if error.is::<Cancelled>() => return Err(error),
-        Err(error) if error.is::<Missing>() => {
-            drop(section.note("Not available until people are randomized."))
-        }
-        Err(error) => drop(section.note(format!("Not available. {error:#}"))),
+        Err(error) if error.is::<Missing>() => _ = section.note("Not available until people are randomized."),
+        Err(error) => _ = section.note(format!("Not available. {error:#}")),
     }
     report.section(section);
     Ok(())

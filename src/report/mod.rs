@@ -14,6 +14,8 @@ pub use chart::*;
 pub use format::Format;
 pub use table::{Cell, Column, Style, Table};
 
+const CONCLUSION: &str = "What it means";
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Report {
     pub title: String,
@@ -55,6 +57,11 @@ impl Report {
 
     pub fn heading(&mut self, text: impl Into<String>) -> &mut Self {
         self.add(Block::Heading(text.into()))
+    }
+
+    /// Starts the closing notes, which say what the figures mean. A page shows them first.
+    pub fn conclusion(&mut self) -> &mut Self {
+        self.heading(CONCLUSION)
     }
 
     pub fn table(&mut self, table: Table) -> &mut Self {

@@ -108,7 +108,7 @@ fn run(input: &Input) -> Result<Report> {
     assumed.describe(&mut report);
     report.table(accuracies(&fits));
     add_diagnostics(&mut report, &fits);
-    report.heading("What it means");
+    report.conclusion();
     for fit in &fits {
         let doubts = fit.corrected.iter().flat_map(|corrected| &corrected.warnings);
         for warning in fit.uncorrected.warnings.iter().chain(doubts) {

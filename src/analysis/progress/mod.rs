@@ -1,7 +1,9 @@
-//! How the trial is going. All but the baseline table read the roster of summaries, and never the answers.
+//! How the trial is going. Recruitment, flow, retention and balance read the roster, and never the answers.
 
 mod balance;
 mod baseline;
+mod change;
+mod conduct;
 mod flow;
 mod recruitment;
 mod retention;
@@ -12,6 +14,8 @@ use chrono::NaiveDate;
 
 pub use balance::balance;
 pub use baseline::baseline;
+pub use change::change;
+pub use conduct::{adverse_events, quality};
 pub use flow::flow;
 pub use recruitment::recruitment;
 pub use retention::retention;

@@ -103,7 +103,7 @@ fn run(input: &Input) -> Result<Report> {
     input.job.check()?;
     discrimination::add_variants(&mut report, &cohort);
     add_people(&mut report, &cohort, input.args)?;
-    report.heading("What it means");
+    report.conclusion();
     if roc.cases.min(roc.controls) < ENOUGH_EVENTS {
         report.note(format!(
             "With {} who have the outcome and {} who do not, these figures are rough. About {ENOUGH_EVENTS} of each are needed.",

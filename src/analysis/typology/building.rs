@@ -45,7 +45,8 @@ impl Typology<'_> {
         let rows = items().filter(|(_, filled)| filled.count() > 0).map(|(name, filled)| {
             let mut values = sorted(&filled.gaps.iter().map(|gap| gap.1).collect::<Vec<_>>());
             values.dedup();
-            let values: Vec<String> = values.iter().map(f64::to_string).collect();
+            let values: Vec<String> =
+                values.iter().map(|&value| crate::report::Cell::from(value).shown(Style::Plain)).collect();
             row![name, filled.count(), filled.count() as f64 / self.n() as f64, values.join(", ")]
         });
         let table =

@@ -12,7 +12,7 @@ pub fn forest(forest: &Forest, panel: &[Estimate]) -> Svg {
     let indent = if forest.rows.iter().any(|row| !row.section.is_empty()) { 12.0 } else { 0.0 };
     let labels = room_for(forest.rows.iter().map(|row| &row.label), 220.0);
     let remarks = room_for(forest.rows.iter().map(|row| &row.remark), 130.0);
-    let figures_end = WIDTH - remarks - 26.0;
+    let figures_end = WIDTH - remarks - 30.0;
     let left = indent + labels + 20.0;
     let right = figures_end - room_for(forest.rows.iter().map(Estimate::figures), 240.0) - 8.0;
     let x = |value: f64| left + scale.at(value) * (right - left);
@@ -46,7 +46,7 @@ pub fn plot(plot: &Plot) -> Svg {
     let scales = plot.scales();
     let ticks = scales.1.ticks(7);
     let (left, right) = (room_for(ticks.iter().map(|tick| &tick.label), 120.0) + 14.0, WIDTH - 30.0);
-    let (top, bottom) = (32.0, 290.0);
+    let (top, bottom) = (32.0, 250.0);
     let place = |(x, y): Point| (left + x * (right - left), bottom - y * (bottom - top));
 
     let mut svg = Svg { height: bottom, ..Svg::default() };
@@ -93,7 +93,7 @@ pub fn bars(bars: &Bars) -> Svg {
     let x = |share: f64| left + share * (right - left);
     let bar = |svg: &mut Svg, part: usize, (start, end): (f64, f64), y: f64| {
         svg.rectangle(&format!("bar {}", series_class(part)), (start, y - 8.0), (end, y + 8.0));
-        svg.rectangle(&format!("pattern p{}", part % 8), (start, y - 8.0), (end, y + 8.0));
+        svg.rectangle(&format!("pattern p{}", (part + part / 8) % 8), (start, y - 8.0), (end, y + 8.0));
     };
     for (((label, _), parts), figures) in bars.rows.iter().zip(bars.extents()).zip(figures) {
         let y = svg.next_row();

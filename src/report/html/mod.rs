@@ -12,17 +12,29 @@ use svg::Svg;
 
 use super::geometry::tone_key;
 use super::rounding::rounded;
-use super::{Block, Cell, Figure, Grid, GridCell, Report, Style, Table, Tone};
+use super::{Block, CONCLUSION, Cell, Figure, Grid, GridCell, Report, Style, Table, Tone};
+
+/// About how many letters of a table fit across a printed page.
+const PAGE_LETTERS: usize = 96;
 
 #[derive(Template)]
 #[template(path = "report.html", whitespace = "minimize")]
 struct Page<'a> {
     report: &'a Report,
+    body: &'a [Block],
+    conclusion: &'a [Block],
 }
 
 impl Report {
     pub fn write_html(&self, out: &mut dyn Write) -> io::Result<()> {
-        Page { report: self }.write_into(out)
+        let is_prose = |block: &Block| matches!(block, Block::Note(_) | Block::Warning(_));
+        let (body, conclusion) = match self.blocks.iter().rposition(|block| !is_prose(block)) {
+            Some(last) if self.blocks[last] == Block::Heading(CONCLUSION.into()) => {
+                self.blocks.split_at(last)
+            }
+            _ => (&self.blocks[..], &[][..]),
+        };
+        Page { report: self, body, conclusion }.write_into(out)
     }
 }
 
@@ -30,7 +42,8 @@ impl Report {
 struct Field {
     label: String,
     style: Style,
-    numeric: bool,
+    /// Numbers stand to the right. Short text keeps to one line, so that long text does the folding.
+    class: &'static str,
 }
 
 impl Field {
@@ -52,14 +65,24 @@ impl Page<'_> {
     }
 
     fn fields(&self, table: &Table) -> Vec<Field> {
-        let columns = table.columns.iter().zip(table.spreads());
-        columns
-            .map(|(column, spread)| Field {
-                label: column.label(),
-                style: spread.settle(column.style),
-                numeric: !spread.is_empty() || column.style != Style::Plain,
-            })
-            .collect()
+        let (mut widths, spreads) = (vec![0; table.columns.len()], table.spreads());
+        for row in &table.rows {
+            for (cell, width) in row.iter().zip(&mut widths) {
+                *width = (*width).max(if let Cell::Text(text) = cell { text.chars().count() } else { 6 });
+            }
+        }
+        let is_short =
+            |width: usize| widths.iter().map(|&other| other.min(width) + 2).sum::<usize>() <= PAGE_LETTERS;
+        let fields = table.columns.iter().zip(spreads).zip(&widths).map(|((column, spread), &width)| Field {
+            label: column.label(),
+            style: spread.settle(column.style),
+            class: match column.style {
+                style if !spread.is_empty() || style != Style::Plain => "n",
+                _ if is_short(width) => "short",
+                _ => "",
+            },
+        });
+        fields.collect()
     }
 
     /// A caption that only repeats the heading above it is left out.
@@ -77,6 +100,11 @@ impl Page<'_> {
 
     fn grid_key(&self, grid: &Grid) -> String {
         tone_key(grid.rows.iter().flat_map(|(_, cells)| cells).map(|cell| cell.tone))
+    }
+
+    /// Whether it may run over the end of a printed page.
+    fn is_long(&self, figure: &Figure) -> bool {
+        matches!(figure, Figure::Forest(_)) || matches!(figure, Figure::Grid(grid) if grid.rows.len() > 12)
     }
 
     /// A grid is a table, and has no drawing.

@@ -1,0 +1,55 @@
+//! Change in the protocol's outcomes, cut down to what a meeting can take in.
+
+use anyhow::{Context, Result, ensure};
+
+use crate::analysis::effects::{self, Effect, Outcome};
+use crate::report::{Report, Table};
+use crate::row;
+use crate::study::Study;
+use crate::table::Source;
+
+/// The intervals of smaller groups are so wide that they squeeze everyone else's off the axis.
+const FEWEST_DRAWN: usize = 10;
+
+pub fn change(study: &Study, site: Option<&str>) -> Result<Report> {
+    let protocol = study.protocol();
+    let visit =
+        protocol.outcome_visit().context("The protocol has no follow-up at which to measure change.")?;
+    let outcomes = effects::protocol_outcomes(study, visit);
+    ensure!(!outcomes.is_empty(), "The protocol lists no outcome that {} asks again.", visit.name);
+    let by = (!protocol.risk_groups.names().is_empty()).then_some("risk_group");
+    let data = study.source(site)?.select(&effects::columns(&outcomes, by))?;
+    let groups = by.map(|by| data.levels(by)).transpose()?;
+    let measured = outcomes.iter().map(|outcome| effects::measure(&data, outcome, groups));
+    let measured = measured.collect::<Result<Vec<_>>>()?;
+    let everyone: Vec<&Effect> = measured.iter().filter_map(|effects| effects.first()).collect();
+    ensure!(
+        everyone.iter().any(|all| all.change.n > 0),
+        "Nobody has been interviewed at {} yet.",
+        visit.name
+    );
+
+    let question = |outcome: &Outcome| {
+        protocol.dictionary.find(&outcome.pre).map_or(outcome.pre.clone(), |field| field.label.clone())
+    };
+    let mut report = Report::new(format!("Change within groups, from baseline to {}", visit.name));
+    report.note(
+        "This is not the effect of the intervention: it takes all arms together, and controls change too.",
+    );
+    let key = outcomes.iter().map(|outcome| row![&outcome.pre, question(outcome)]);
+    report.table(Table::new("outcomes", "Outcomes", ["name", "question"]).with_rows(key));
+    report.table(effects::effects_table(&everyone)).note(
+        "On people with both values: d is the mean change over the SD at baseline, and g corrects it for small \
+         samples, with its 95% interval. dz divides by the SD of the change, and p is the paired t test.",
+    );
+    if by.is_some() {
+        report.chart("Effect size by group and outcome", effects::grid(&measured)).note(format!(
+            "A group defined by its baseline answers has a small SD, which inflates d. A dash means that under 3 \
+             people have both values, or that all began alike. The intervals below are for groups of {FEWEST_DRAWN} or more."
+        ));
+    }
+    let is_drawn = |effect: &&Effect| effect.group == "all" || effect.change.n >= FEWEST_DRAWN;
+    let drawn: Vec<_> = measured.iter().flatten().filter(is_drawn).collect();
+    report.chart("Effect sizes with 95% intervals", effects::forest(&drawn, question));
+    Ok(report)
+}
