@@ -18,14 +18,15 @@ fn one_of<'a>(words: &[&'a str], random: &mut Random) -> &'a str {
 }
 
 pub fn add_locators(case: &mut Case, names: &Names, added: NaiveDate, random: &mut Random) {
-    let (kind, who) = match random.random_bool(0.7) {
-        true => (LocatorKind::Relative, one_of(&["Aunt", "Mother", "Sister", "Brother", "Cousin"], random)),
-        false => (LocatorKind::Friend, "Friend"),
+    let (kind, label) = match random.random_range(0..10) {
+        0..5 => (LocatorKind::Relative, one_of(&["Aunt", "Mother", "Sister", "Brother"], random).into()),
+        5..7 => (LocatorKind::Relative, format!("Cousin {}", names.first(random))),
+        _ => (LocatorKind::Friend, format!("Friend {}", names.first(random))),
     };
     let may_say = ["Never mention the study", "Say it is about a health survey", "Knows about the study"];
     case.details.locators.push(Locator {
         kind,
-        label: format!("{who} {}", names.first(random)),
+        label,
         may_say: one_of(&may_say, random).into(),
         ..Locator::own_phone(&phone(random), added)
     });
@@ -76,7 +77,7 @@ pub fn chase(
     last_day: NaiveDate,
     random: &mut Random,
 ) {
-    let found = comes.map(|date| after(date, -random.random_range(1..7)));
+    let found = comes.map(|date| after(date, -random.random_range(2..14)));
     let mut date = after(window.opens, random.random_range(-6..6));
     while date < found.unwrap_or(window.closes).min(last_day) {
         let outcome = match random.random_range(0..10) {

@@ -172,7 +172,7 @@ impl Lives for Story<'_> {
         let visit =
             events.and_then(|events| protocol.visits().skip(1).find(|visit| visit.forms == [events.form]));
         if let Some(visit) = visit.filter(|_| ending.is_none() && number % 37 == 5) {
-            let is_today = number < 150;
+            let is_today = number < 100;
             let date =
                 if is_today { self.today } else { after(met, random.random_range(0..90)).min(self.today) };
             self.attend(case, &respondent, visit, date);

@@ -1,0 +1,88 @@
+//! The terminal UI, from a key to its frame at 80x24, and the saves behind it.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use caseload::demo::USER;
+use caseload::job::Job;
+use caseload::protocol::VisitId;
+use caseload::study::{Attempt, ContactOutcome, Identity, Study};
+use caseload::tui::{Driver, Key, Start};
+
+use crate::{Results, milliseconds};
+
+const SCREENS: [&str; 6] = ["Today", "Participants", "Randomization", "Progress", "Analysis", "Study"];
+
+fn timed<T>(work: impl FnOnce() -> T) -> Duration {
+    let began = Instant::now();
+    std::hint::black_box(work());
+    began.elapsed()
+}
+
+fn percentile(mut times: Vec<Duration>, share: f64) -> String {
+    times.sort();
+    milliseconds(times[((times.len() as f64 * share).ceil() as usize).clamp(1, times.len()) - 1])
+}
+
+/// Work that a key starts in the background is let finish before the next key, as a person would.
+fn frames(driver: &mut Driver, keys: impl IntoIterator<Item = Key>) -> Vec<Duration> {
+    let frame = |key| {
+        let time = timed(|| driver.send(key).draw().area);
+        driver.wait().draw();
+        time
+    };
+    keys.into_iter().map(frame).collect()
+}
+
+pub fn time(folder: &Path, results: &mut Results) {
+    let start = || {
+        let study = Study::sign_in(folder, USER, USER).unwrap();
+        let today = study.today();
+        let mut driver = Driver::new(Start::SignedIn(study.into()), today);
+        driver.wait().draw();
+        driver
+    };
+    results.add("start to Today, sign-in included", percentile((0..5).map(|_| timed(start)).collect(), 0.5));
+    let (mut driver, mut all) = (start(), Vec::new());
+    for (name, digit) in SCREENS.into_iter().zip('1'..) {
+        let first = timed(|| driver.send(Key::Char(digit)).draw().area);
+        let filled = first + timed(|| driver.wait().draw().area);
+        results.add(&format!("{name}: first frame / filled"), format!("{} / {}", milliseconds(first), milliseconds(filled)));
+        let moves = [Key::Down; 20].into_iter().chain([Key::PageDown, Key::End, Key::Up, Key::Home, Key::Tab]);
+        let times = frames(&mut driver, moves.cycle().take(200));
+        all.extend(&times);
+        results.add(&format!("{name}: key, p99"), percentile(times, 0.99));
+    }
+    let typed = |text: &str| text.chars().map(Key::Char).chain(text.chars().map(|_| Key::Backspace)).collect::<Vec<_>>();
+    driver.keys("2/");
+    let searches = ["maria smith", "okafor", "whittaker", "dur-004", "555-31", "slim", "xqzt"];
+    let times = frames(&mut driver, searches.into_iter().flat_map(typed));
+    all.extend(&times);
+    results.add("search: key, p99", percentile(times, 0.99));
+    driver.keys("\x1b\x1b2");
+    let times = frames(&mut driver, [Key::Down, Key::Enter, Key::Tab, Key::Tab, Key::Esc].into_iter().cycle().take(200));
+    all.extend(&times);
+    results.add("a participant's record: key, p99", percentile(times, 0.99));
+    results.add("all those keys, p99", percentile(all, 0.99));
+    saves(driver.study().unwrap(), results);
+}
+
+fn saves(study: &mut Study, results: &mut Results) {
+    let roster = study.roster().unwrap();
+    let active = roster.iter().filter(|person| person.allocation.is_some() && person.ending.is_none());
+    let people: Vec<_> = active.take(20).map(|person| (person.id.clone(), person.identity.clone())).collect();
+    let mut median = |work: &str, run: &mut dyn FnMut(&str, &Identity)| {
+        let times = people.iter().map(|(id, identity)| timed(|| run(id, identity)));
+        results.add(work, percentile(times.collect(), 0.5));
+    };
+    median("duplicate check", &mut |_, identity| drop(study.likely_duplicates(identity).unwrap()));
+    median("save a contact", &mut |id, _| drop(study.log_contact(id, Attempt::new(ContactOutcome::NoAnswer)).unwrap()));
+    median("save an interview", &mut |id, _| {
+        study.set_answers(id, "baseline", None, &[("age", "71")], "misheard").unwrap();
+    });
+    let draft = study.begin_interview(&people[0].0, VisitId::BASELINE, &study.usual_forms(VisitId::BASELINE), None).unwrap();
+    median("keep an answer in its draft", &mut |_, _| study.keep_draft(&draft).unwrap());
+    let ready: Vec<_> = study.ready(true).unwrap().iter().map(|person| person.id.clone()).collect();
+    let times = ready.iter().map(|id| timed(|| study.randomize(&[id], true, &Job::default()).unwrap()));
+    results.add("one randomization", percentile(times.collect(), 0.5));
+}
