@@ -89,7 +89,7 @@ pub static RESTORED_IDS: Command = Command::on_study(
         Param::new("last", Kind::Text, "The last ID of each site that issued any").positional().repeated(),
         Param::new("none", Kind::Confirm, "No ID was issued after the backup"),
     ],
-    "DUR-0001-N",
+    "DUR-0001-H",
 );
 
 pub static RESTORED_ENROL: Command = Command::on_study(
@@ -106,7 +106,7 @@ pub static RESTORED_ENROL: Command = Command::on_study(
         Param::new("id", Kind::Text, "The ID that they were given").positional().required(),
         Param::new("date", Kind::Date, "When they were enrolled").required(),
     ],
-    "DUR-0001-N --date 2027-01-04",
+    "DUR-0001-H --date 2027-01-04",
 );
 
 pub static RESTORED_REDRAW: Command = Command::on_study(
@@ -122,7 +122,7 @@ pub static RESTORED_REDRAW: Command = Command::on_study(
         Param::new("sequence", Kind::Integer, "The sequence on the slip").required(),
         Param::new("date", Kind::Date, "The date on the slip").required(),
     ],
-    "DUR-0001-N --arm standard --sequence 14 --date 2027-01-04",
+    "DUR-0001-H --arm standard --sequence 14 --date 2027-01-04",
 )
 .grave();
 

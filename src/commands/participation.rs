@@ -42,13 +42,13 @@ pub static IDENTITY: Command = Command::on_study(
 )
 .taking(
     &[ID, FIRST_NAME, LAST_NAME, ALIASES, BIRTH_DATE, PHONE, REASON],
-    "DUR-0001-N --aliases Slim --reason 'He told us'",
+    "DUR-0001-H --aliases Slim --reason 'He told us'",
 );
 
 pub static CONSENT: Command =
     Command::on_study("consent", "Record a signed consent", Permission::Enrol, consent).taking(
         &[ID, DATE, Param::new("consent-version", Kind::Text, "Version of the form, if not the protocol's")],
-        "DUR-0001-N",
+        "DUR-0001-H",
     );
 
 pub static DECLINE: Command =
@@ -59,7 +59,7 @@ pub static DECLINE: Command =
                 Param::new("why", Kind::OneOf(Declined::NAMES), "Their reason").required(),
                 Param::new("note", Kind::Text, "Note"),
             ],
-            "DUR-0001-N --why no_time",
+            "DUR-0001-H --why no_time",
         );
 
 const STATES: &[&str] = &["withdrawn", "withdrawn_data", "died", "moved", "active"];
@@ -75,7 +75,7 @@ pub static STATUS: Command =
                 DATE,
                 REASON,
             ],
-            "DUR-0001-N withdrawn --date today --reason 'Asked us to stop calling'",
+            "DUR-0001-H withdrawn --date today --reason 'Asked us to stop calling'",
         )
         .grave();
 

@@ -34,7 +34,7 @@ pub static PRINT_FIELD_SHEET: Command = Command::on_study(
 
 pub static PRINT_SLIP: Command =
     Command::on_study("print slip", "The slip that confirms an allocation", Permission::SeeArms, slip)
-        .taking(&[ID, PAGE], "DUR-0142-7 slip.html");
+        .taking(&[ID, PAGE], "DUR-0001-H slip.html");
 
 pub static PRINT_CASEBOOK: Command = Command::on_study(
     "print casebook",
@@ -42,7 +42,7 @@ pub static PRINT_CASEBOOK: Command = Command::on_study(
     Permission::SeeIdentities,
     casebook,
 )
-.taking(&[ID, PAGE, REVEAL], "DUR-0142-7 casebook.html");
+.taking(&[ID, PAGE, REVEAL], "DUR-0001-H casebook.html");
 
 pub static PRINT_CALENDAR: Command = Command::on_study(
     "print calendar",

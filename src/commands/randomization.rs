@@ -34,7 +34,7 @@ pub static ALLOCATION_ERROR: Command = Command::on_study(
 )
 .taking(
     &[ID, REASON, Param::new("undo", Kind::Flag, "It was not an error after all")],
-    "DUR-0001-N --reason 'Under 18'",
+    "DUR-0001-H --reason 'Under 18'",
 )
 .grave();
 
@@ -46,7 +46,7 @@ pub static ALLOCATION_PAPER: Command = Command::on_study(
 )
 .taking(
     &[ID, Param::new("arm", Kind::Pick(Pick::Arm), "The arm in the envelope").required(), DATE, REASON],
-    "DUR-0001-N --arm standard --reason 'Power cut'",
+    "DUR-0001-H --arm standard --reason 'Power cut'",
 )
 .grave();
 

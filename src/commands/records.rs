@@ -22,7 +22,7 @@ pub static CORRECT: Command =
                 Param::new("set", Kind::Text, "FIELD=VALUE").required().repeated(),
                 REASON,
             ],
-            "DUR-0001-N --visit baseline --set age=41 --reason Misheard",
+            "DUR-0001-H --visit baseline --set age=41 --reason Misheard",
         );
 
 pub static QUERY_RAISE: Command =
@@ -34,7 +34,7 @@ pub static QUERY_RAISE: Command =
                 Param::new("visit", Kind::Pick(Pick::Visit), "About this visit"),
                 Param::new("field", Kind::Text, "About this field"),
             ],
-            "DUR-0001-N --field age --text 'The paper form says 41'",
+            "DUR-0001-H --field age --text 'The paper form says 41'",
         );
 
 pub static QUERY_CLOSE: Command =
@@ -45,7 +45,7 @@ pub static QUERY_CLOSE: Command =
                 Param::new("query", Kind::Pick(Pick::Query), "Its number").positional().required(),
                 Param::new("answer", Kind::Text, "How it was settled").required(),
             ],
-            "DUR-0001-N 1 --answer Corrected",
+            "DUR-0001-H 1 --answer Corrected",
         );
 
 pub static REPORT_QUERIES: Command =

@@ -37,7 +37,7 @@ pub static LOCATOR_ADD: Command =
             MAY_CONTACT.default("yes"),
             MAY_SAY.default("Never mention the study"),
         ],
-        "DUR-0001-N --kind relative --label 'Aunt Bea' --value 555-0134",
+        "DUR-0001-H --kind relative --label 'Aunt Bea' --value 555-0134",
     );
 
 pub static LOCATOR_CHANGE: Command =
@@ -52,12 +52,12 @@ pub static LOCATOR_CHANGE: Command =
                 MAY_SAY,
                 Param::new("dead", YES_NO, "It no longer leads anywhere"),
             ],
-            "DUR-0001-N 1 --may-contact no",
+            "DUR-0001-H 1 --may-contact no",
         );
 
 pub static LOCATOR_LIST: Command =
     Command::on_study("locator list", "List locators", Permission::SeeIdentities, locators)
-        .taking(&[ANY_ID, SITE, STAFF], "DUR-0001-N");
+        .taking(&[ANY_ID, SITE, STAFF], "DUR-0001-H");
 
 pub static CONTACT_ADD: Command =
     Command::on_study("contact add", "Log an attempt to reach someone", Permission::Contact, add_contact)
@@ -76,7 +76,7 @@ pub static CONTACT_ADD: Command =
                 Param::new("next", Kind::Text, "Next step"),
                 Param::new("next-date", Kind::Date, "When"),
             ],
-            "DUR-0001-N --outcome no_answer --next 'try the shelter' --next-date +2d",
+            "DUR-0001-H --outcome no_answer --next 'try the shelter' --next-date +2d",
         );
 
 pub static CONTACT_LIST: Command =
@@ -97,7 +97,7 @@ pub static HOLD_PLACE: Command = Command::on_study(
         Param::new("until", Kind::Date, "Expected release").required(),
         NOTE,
     ],
-    "DUR-0001-N --kind jail --until +6w",
+    "DUR-0001-H --kind jail --until +6w",
 );
 
 pub static HOLD_END: Command =
@@ -105,7 +105,7 @@ pub static HOLD_END: Command =
         study.end_hold(args.id()?, args.need("date", Args::date)?)?;
         done(format!("{} comes back to Today from that date.", args.id()?))
     })
-    .taking(&[ID, DATE], "DUR-0001-N");
+    .taking(&[ID, DATE], "DUR-0001-H");
 
 pub static ASSIGN: Command = Command::on_study(
     "assign",
@@ -118,7 +118,7 @@ pub static ASSIGN: Command = Command::on_study(
 )
 .taking(
     &[ID, Param::new("to", Kind::Pick(Pick::User), "Member of staff, or blank for nobody")],
-    "DUR-0001-N --to demo",
+    "DUR-0001-H --to demo",
 );
 
 fn today(study: &mut Study, args: &Args, _: &Job) -> Result<Report> {

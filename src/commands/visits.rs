@@ -29,7 +29,7 @@ pub static APPOINTMENT_ADD: Command =
             Param::new("place", Kind::Text, "Place"),
             VISIT,
         ],
-        "DUR-0001-N --date +3d --time 14:00 --place 'Field office'",
+        "DUR-0001-H --date +3d --time 14:00 --place 'Field office'",
     );
 
 pub static APPOINTMENT_SETTLE: Command = Command::on_study(
@@ -44,7 +44,7 @@ pub static APPOINTMENT_SETTLE: Command = Command::on_study(
         Param::new("state", Kind::OneOf(AppointmentState::NAMES), "What happened").positional().required(),
         Param::new("appointment", Kind::Pick(Pick::Appointment), "Which, if not the earliest"),
     ],
-    "DUR-0001-N cancelled",
+    "DUR-0001-H cancelled",
 );
 
 pub static APPOINTMENT_LIST: Command =
@@ -66,7 +66,7 @@ pub static HIV: Command = Command::on_study(
         Param::new("confirmation", RESULT, "The confirmatory test"),
         VISIT,
     ],
-    "DUR-0001-N --given",
+    "DUR-0001-H --given",
 );
 
 pub static INCENTIVE_PAY: Command =
@@ -77,7 +77,7 @@ pub static INCENTIVE_PAY: Command =
             Param::new("amount", Kind::Number, "Amount, if not the protocol's; negative takes one back"),
             DATE,
         ],
-        "DUR-0001-N --amount 5",
+        "DUR-0001-H --amount 5",
     );
 
 pub static INCENTIVE_LIST: Command = Command::on_study(
