@@ -46,7 +46,8 @@ impl Runner<'_> {
 
     fn caseload(&self, line: &str) -> Result<(Duration, u64), String> {
         let mut command = Command::new(env!("CARGO_BIN_EXE_caseload"));
-        let passphrase = if line.split(' ').any(|word| word.starts_with("demo")) { "demo" } else { PASSPHRASE };
+        let passphrase =
+            if line.split(' ').any(|word| word.starts_with("demo")) { "demo" } else { PASSPHRASE };
         command.env("CASELOAD_USER", "demo").env("CASELOAD_PASSPHRASE", passphrase);
         command.env("CASELOAD_NEW_PASSPHRASE", PASSPHRASE);
         self.measure(command.args(line.split(' ')).args(["--format", "json", "--overwrite"]))
@@ -116,7 +117,8 @@ impl Runner<'_> {
 
     pub fn on_files(&mut self) {
         let dimensions = list("f", 4);
-        let (pre, post, model) = (list("pre", 21), list("post", 21), "--outcome infected --exposure reported");
+        let (pre, post, model) =
+            (list("pre", 21), list("post", 21), "--outcome infected --exposure reported");
         for (analysis, rest) in [
             ("effects", format!("change.csv --pre {pre} --post {post} --by group")),
             ("compare", "change.csv --pre pre1 --post post1 --arm group --reference g0".into()),
@@ -131,7 +133,9 @@ impl Runner<'_> {
             ("odds", format!("models.csv {model} --adjust z1,z2,score --by group")),
             (
                 "misclassification",
-                format!("models.csv {model} --adjust z1,z2 --sensitivity 45,6 --specificity 518,20 --latent --seed 1"),
+                format!(
+                    "models.csv {model} --adjust z1,z2 --sensitivity 45,6 --specificity 518,20 --latent --seed 1"
+                ),
             ),
         ] {
             self.best(&format!("`analyze {analysis}`, on a file"), &format!("analyze {analysis} {rest}"));
@@ -140,7 +144,8 @@ impl Runner<'_> {
         // The day's first sign-in makes a backup, which is not the import's work.
         self.caseload("user list trial").unwrap();
         self.once("import", "import trial interviews.csv");
-        let bare = self.measure(Command::new("sqlite3").args(["bare.db", ".import --csv interviews.csv rows"]));
+        let bare =
+            self.measure(Command::new("sqlite3").args(["bare.db", ".import --csv interviews.csv rows"]));
         self.record("`sqlite3 .import` of the same file", bare);
         self.best("`analyze effects`, 21 outcomes, on the imported study", "analyze effects trial");
         self.once("randomize (one)", "randomize trial P000007 --yes");

@@ -52,7 +52,8 @@ pub fn write(folder: &Path, people: usize, seed: u64) {
 
 fn protocol() -> (String, String) {
     let items: Vec<_> = (1..=21).map(|number| format!("item{number}")).collect();
-    let groups: Vec<_> = (0..8).map(|group| format!("{{ name = 'g{group}', when = '[kind] = {group}' }}")).collect();
+    let groups: Vec<_> =
+        (0..8).map(|group| format!("{{ name = 'g{group}', when = '[kind] = {group}' }}")).collect();
     let protocol = format!(
         "name = 'Benchmark'\ndictionary = 'dictionary.csv'\nsites = ['A', 'B', 'C']\noutcomes = {items:?}\n\
          arms = [{{ name = 'one' }}, {{ name = 'two' }}]\nrisk_groups = [{}]\n\
@@ -61,9 +62,10 @@ fn protocol() -> (String, String) {
          [randomization]\nstrata = ['site', 'risk_group']\n",
         groups.join(", ")
     );
-    let mut dictionary = "field_name,form_name,field_type,field_label,text_validation_type_or_show_slider_number\n\
+    let mut dictionary =
+        "field_name,form_name,field_type,field_label,text_validation_type_or_show_slider_number\n\
                           id,risk,text,ID,\nkind,risk,text,Kind,integer\n"
-        .to_owned();
+            .to_owned();
     items.iter().for_each(|item| writeln!(dictionary, "{item},risk,text,A count,integer").unwrap());
     (protocol, dictionary)
 }

@@ -47,20 +47,29 @@ pub fn time(folder: &Path, results: &mut Results) {
     for (name, digit) in SCREENS.into_iter().zip('1'..) {
         let first = timed(|| driver.send(Key::Char(digit)).draw().area);
         let filled = first + timed(|| driver.wait().draw().area);
-        results.add(&format!("{name}: first frame / filled"), format!("{} / {}", milliseconds(first), milliseconds(filled)));
-        let moves = [Key::Down; 20].into_iter().chain([Key::PageDown, Key::End, Key::Up, Key::Home, Key::Tab]);
+        results.add(
+            &format!("{name}: first frame / filled"),
+            format!("{} / {}", milliseconds(first), milliseconds(filled)),
+        );
+        let moves =
+            [Key::Down; 20].into_iter().chain([Key::PageDown, Key::End, Key::Up, Key::Home, Key::Tab]);
         let times = frames(&mut driver, moves.cycle().take(200));
         all.extend(&times);
         results.add(&format!("{name}: key, p99"), percentile(times, 0.99));
     }
-    let typed = |text: &str| text.chars().map(Key::Char).chain(text.chars().map(|_| Key::Backspace)).collect::<Vec<_>>();
+    let typed = |text: &str| {
+        text.chars().map(Key::Char).chain(text.chars().map(|_| Key::Backspace)).collect::<Vec<_>>()
+    };
     driver.keys("2/");
     let searches = ["maria smith", "okafor", "whittaker", "dur-004", "555-31", "slim", "xqzt"];
     let times = frames(&mut driver, searches.into_iter().flat_map(typed));
     all.extend(&times);
     results.add("search: key, p99", percentile(times, 0.99));
     driver.keys("\x1b\x1b2");
-    let times = frames(&mut driver, [Key::Down, Key::Enter, Key::Tab, Key::Tab, Key::Esc].into_iter().cycle().take(200));
+    let times = frames(
+        &mut driver,
+        [Key::Down, Key::Enter, Key::Tab, Key::Tab, Key::Esc].into_iter().cycle().take(200),
+    );
     all.extend(&times);
     results.add("a participant's record: key, p99", percentile(times, 0.99));
     results.add("all those keys, p99", percentile(all, 0.99));
@@ -76,11 +85,15 @@ fn saves(study: &mut Study, results: &mut Results) {
         results.add(work, percentile(times.collect(), 0.5));
     };
     median("duplicate check", &mut |_, identity| drop(study.likely_duplicates(identity).unwrap()));
-    median("save a contact", &mut |id, _| drop(study.log_contact(id, Attempt::new(ContactOutcome::NoAnswer)).unwrap()));
+    median("save a contact", &mut |id, _| {
+        drop(study.log_contact(id, Attempt::new(ContactOutcome::NoAnswer)).unwrap())
+    });
     median("save an interview", &mut |id, _| {
         study.set_answers(id, "baseline", None, &[("age", "71")], "misheard").unwrap();
     });
-    let draft = study.begin_interview(&people[0].0, VisitId::BASELINE, &study.usual_forms(VisitId::BASELINE), None).unwrap();
+    let draft = study
+        .begin_interview(&people[0].0, VisitId::BASELINE, &study.usual_forms(VisitId::BASELINE), None)
+        .unwrap();
     median("keep an answer in its draft", &mut |_, _| study.keep_draft(&draft).unwrap());
     let ready: Vec<_> = study.ready(true).unwrap().iter().map(|person| person.id.clone()).collect();
     let times = ready.iter().map(|id| timed(|| study.randomize(&[id], true, &Job::default()).unwrap()));

@@ -5,8 +5,8 @@ use rayon::prelude::*;
 
 use super::{Analysis, Input, Needs};
 use crate::params::{Args, Kind, Param, Pick, UsageError};
-use crate::protocol::{Visit, VisitId};
-use crate::report::{Estimate, Figure, Forest, Grid, GridCell, Report, Style, Table, Tone};
+use crate::protocol::{Protocol, Visit, VisitId};
+use crate::report::{Block, Estimate, Figure, Forest, Grid, GridCell, Report, Style, Table, Tone};
 use crate::row;
 use crate::stats::change::{Change, Pairs};
 use crate::study::Study;
@@ -57,7 +57,8 @@ fn run(input: &Input) -> Result<Report> {
     let groups = by.map(|by| data.levels(by)).transpose()?;
     input.job.advance(0.8)?;
     let measured = outcomes.par_iter().map(|outcome| measure(&data, outcome, groups));
-    let mut report = report(&measured.collect::<Result<Vec<_>>>()?);
+    let mut report =
+        report(&measured.collect::<Result<Vec<_>>>()?, input.study.map(|study| &**study.protocol()));
     if let Some(study) = input.study.filter(|_| !input.args.given("post")) {
         report
             .title
@@ -199,7 +200,7 @@ impl Effect<'_> {
     }
 }
 
-fn report(by_outcome: &[Vec<Effect>]) -> Report {
+fn report(by_outcome: &[Vec<Effect>], protocol: Option<&Protocol>) -> Report {
     let effects: Vec<&Effect> = by_outcome.iter().flatten().collect();
     let groups = by_outcome.first().map_or(0, Vec::len);
     let mut report = Report::new("Change within groups");
@@ -208,8 +209,13 @@ fn report(by_outcome: &[Vec<Effect>]) -> Report {
     } else if groups <= MOST_GROUPS_DRAWN {
         if groups > 1 {
             report.chart("Effect size by group and outcome", grid(by_outcome));
+            report.blocks.extend(protocol.and_then(|protocol| group_key(&by_outcome[0], protocol)));
         }
-        report.chart("Effect sizes with 95% intervals", forest(&effects, |outcome| outcome.pre.clone()));
+        let name = |outcome: &Outcome| match protocol.and_then(|it| it.dictionary.find(&outcome.pre)) {
+            Some(field) => format!("{}: {}", field.name, field.label),
+            None => outcome.pre.clone(),
+        };
+        report.chart("Effect sizes with 95% intervals", forest(&effects, name));
     }
     report.table(effects_table(&effects));
     explain_undefined(&effects, &mut report);
@@ -301,6 +307,16 @@ fn explain_undefined(effects: &[&Effect], report: &mut Report) {
     });
 }
 
+/// What the groups' short names stand for.
+fn group_key(effects: &[Effect], protocol: &Protocol) -> Option<Block> {
+    let groups = effects.iter().map(|effect| (effect.group, protocol.risk_groups.label(effect.group)));
+    let named: Vec<_> = groups
+        .filter(|(name, label)| name != label)
+        .map(|(name, label)| format!("{name}: {label}."))
+        .collect();
+    (!named.is_empty()).then(|| Block::Note(named.join(" ")))
+}
+
 pub(super) fn forest(effects: &[&Effect], name: impl Fn(&Outcome) -> String) -> Figure {
     let estimate = |effect: &&Effect| {
         let (low, high) = effect.change.g_interval();
@@ -326,11 +342,18 @@ pub(super) fn grid(by_outcome: &[Vec<Effect>]) -> Figure {
         strength: effect.size().unwrap_or(0) as u8,
         tone: effect.tone(),
     };
+    // A group too small for any effect size would only push the others off the screen.
+    let has_effect = |&group: &usize| by_outcome.iter().any(|effects| effects[group].size().is_some());
+    let everyone = by_outcome.first().map_or(&[][..], Vec::as_slice);
+    let groups: Vec<_> = (0..everyone.len()).filter(|group| *group == 0 || has_effect(group)).collect();
     let row = |effects: &Vec<Effect>| {
-        Some((effects.first()?.outcome.pre.clone(), effects.iter().map(cell).collect()))
+        Some((
+            effects.first()?.outcome.pre.clone(),
+            groups.iter().map(|&group| cell(&effects[group])).collect(),
+        ))
     };
     Figure::Grid(Grid {
-        columns: by_outcome.iter().take(1).flatten().map(|effect| effect.group.into()).collect(),
+        columns: groups.iter().map(|&group| everyone[group].group.into()).collect(),
         rows: by_outcome.iter().filter_map(row).collect(),
         legend: "d: small from 0.2, medium from 0.4, large from 0.8".into(),
     })

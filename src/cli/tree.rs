@@ -162,7 +162,7 @@ mod tests {
         let inner = root.get_subcommands().flat_map(|command| command.get_subcommands().chain([command]));
         for command in inner.filter(|command| !command.has_subcommands()) {
             let help = command.get_after_help().unwrap().to_string();
-            let line = help.trim_start_matches("Example:").split(" > ").next().unwrap();
+            let line = help.rsplit("Example:").next().unwrap().split(" > ").next().unwrap();
             let parsed = root.clone().try_get_matches_from(shlex::split(line).unwrap());
             parsed.unwrap_or_else(|error| panic!("{line}: {error}"));
         }

@@ -4,12 +4,12 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::{Command, PROTOCOL, done, load_protocol};
+use super::{Command, PROTOCOL, done};
 use crate::demo::{Demo, USER};
 use crate::job::Job;
 use crate::params::{Args, Kind, Param};
 use crate::report::Report;
-use crate::study::{Purpose, Study};
+use crate::study::{Purpose, Study, load_protocol};
 
 pub static DEMO: Command = Command::alone("demo", "Make a study of synthetic people, and open it", demo)
     .taking(

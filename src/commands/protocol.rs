@@ -5,14 +5,14 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::inputs::DRY_RUN;
-use super::{Command, done, load_protocol};
+use super::{Command, done};
 use crate::files::{self, Destination, Existing};
 use crate::job::Job;
 use crate::params::{Args, Kind, Param};
 use crate::protocol::{Bundle, Protocol, Setting};
 use crate::report::{Block, Report, Table};
 use crate::row;
-use crate::study::{Amendment, Permission, Preview, Study};
+use crate::study::{Amendment, Permission, Preview, Study, load_protocol};
 use crate::text::count;
 
 const FILE: Param = Param::new("file", Kind::InputFile, "The study.toml").positional().required();

@@ -12,7 +12,7 @@ use crate::params::{Args, Kind, Param, UsageError};
 use crate::protocol::{BUILT_IN, Bundle, RedcapProject};
 use crate::report::{Block, Report, Table};
 use crate::row;
-use crate::study::{NewStudy, Permission, Study};
+use crate::study::{NewStudy, Permission, Study, load_protocol};
 
 pub const PROTOCOL: Param =
     Param::new("protocol", Kind::InputFile, "A study.toml, or a built-in protocol's name");
@@ -65,17 +65,6 @@ pub static CLOCK: Command = Command::on_study(
     },
 )
 .taking(&[REASON], "--reason 'The year had been set wrong'");
-
-/// From a `study.toml` or its folder, or by a built-in protocol's name. With neither, the default one.
-pub fn load_protocol(given: Option<&str>) -> Result<Bundle> {
-    let given = given.unwrap_or(BUILT_IN[0].name);
-    let path = Path::new(given);
-    let path = if path.is_dir() { path.join("study.toml") } else { path.into() };
-    if !path.exists() && !given.contains(['.', '/', '\\']) {
-        return Bundle::builtin(given);
-    }
-    Bundle::gather(&files::read_text(&path)?, |named| files::read(&files::parent(&path).join(named)))
-}
 
 /// From `dictionary` and the other inputs that describe a REDCap project.
 pub fn load_redcap(name: &str, args: &Args) -> Result<Bundle> {

@@ -79,7 +79,17 @@ impl Request {
 
     pub fn analysis(analysis: &'static Analysis) -> Self {
         let work = |study: &mut Study, args: &Args, job: &Job| commands::analyze(analysis, study, args, job);
-        Self { name: analysis.name, verb: "show", ..Self::new(analysis.title, analysis.params, work) }
+        let needs_nothing = analysis.params.iter().all(|param| !param.required);
+        let intro = if needs_nothing {
+            "What is left blank is taken from the study. Ctrl+S shows the result."
+        } else {
+            ""
+        };
+        Self {
+            name: analysis.name,
+            verb: "show",
+            ..Self::new(analysis.title, analysis.params, work).introduced(intro)
+        }
     }
 
     pub fn analysis_of_file(analysis: &'static Analysis, path: PathBuf, columns: Vec<String>) -> Self {
@@ -108,8 +118,10 @@ impl Request {
     }
 
     pub fn all_allowed(cx: &Context) -> Vec<Self> {
+        let is_under_review = cx.study().is_ok_and(|study| study.restore_warning().is_some());
         let commands = commands::ALL
             .iter()
+            .filter(|command| is_under_review || !command.name.starts_with("restored "))
             .filter(|command| matches!(command.run, Run::OnStudy(_)))
             .map(|command| Self::command(command));
         let analyses = analysis::ALL.iter().map(|analysis| Self::analysis(analysis));

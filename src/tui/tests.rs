@@ -62,7 +62,7 @@ fn the_wizard_makes_a_study_once_the_code_is_typed_back() {
     let mut driver = Driver::new(Start::Welcome, today());
     insta::assert_snapshot!("wizard", driver.keys("n\nPilot\nDUR\n").screen());
     driver.keys(&format!("\n\n\n\nana\n{PASSPHRASE}\n{PASSPHRASE}\n"));
-    driver.paste(folder.to_str().unwrap()).keys("\n").paste(stick.path().to_str().unwrap()).keys("\n");
+    driver.paste(folder.to_str().unwrap()).keys("\n").paste(stick.path().to_str().unwrap()).keys("\n\n");
     let screen = driver.screen();
     let code = screen.split_whitespace().find(|word| word.matches('-').count() > 3).expect(&screen);
     assert_shows(driver.keys("\nAAAA\n"), "That is not the code");

@@ -38,7 +38,6 @@ impl Results<'_> {
         });
         let header = ["outcome", "group", "arm", "n", "difference", "low", "high", "p", "measure"];
         let title = format!("Each arm less {}", self.arms[0]);
-        report.table(Table::new("contrasts", title, header).styled(Style::PValue, &["p"]).with_rows(rows));
         for comparisons in self.by_outcome.iter().filter(|groups| groups.len() <= MOST_DRAWN) {
             if comparisons[0].contrasts.iter().any(|contrast| contrast.difference.is_finite()) {
                 let outcome = comparisons[0].outcome;
@@ -46,6 +45,7 @@ impl Results<'_> {
                 report.chart(format!("{} ({better} is better)", outcome.name), self.forest(comparisons));
             }
         }
+        report.table(Table::new("contrasts", title, header).styled(Style::PValue, &["p"]).with_rows(rows));
         let undefined = self.contrasts().filter(|(_, contrast)| contrast.p.is_nan());
         let mut undefined: Vec<String> =
             undefined.map(|(found, _)| format!("{} in {}", found.outcome.name, found.group)).collect();

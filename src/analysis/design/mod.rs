@@ -6,12 +6,11 @@ mod simulate;
 use anyhow::{Result, bail, ensure};
 
 use super::{Analysis, Input, Needs};
-use crate::files;
 use crate::params::{Args, Kind, Param, UsageError};
-use crate::protocol::{Bundle, Classifier, Levels, Method, Protocol, Scheme};
+use crate::protocol::{Classifier, Levels, Method, Protocol, Scheme};
 use crate::report::{Bars, Figure, Report, Style, Table};
 use crate::row;
-use crate::study::{Study, Summary};
+use crate::study::{Study, Summary, load_protocol};
 use population::{ENOUGH_PEOPLE, Population};
 use simulate::{Performance, Simulation};
 
@@ -55,11 +54,7 @@ fn run(input: &Input) -> Result<Report> {
 /// `own` is the study's protocol, which a manager may have unconcealed.
 pub fn run_with(own: Option<&Protocol>, input: &Input) -> Result<Report> {
     let args = input.args;
-    let proposed = args.path("protocol").map(|path| {
-        Protocol::parse(&Bundle::gather(&files::read_text(path)?, |named| {
-            files::read(&files::parent(path).join(named))
-        })?)
-    });
+    let proposed = args.text("protocol").map(|given| Protocol::parse(&load_protocol(Some(given))?));
     let setting = match proposed.transpose()?.as_ref().or(own) {
         Some(protocol) => Setting::of(protocol, input.study.filter(|_| !args.given("protocol")), args)?,
         None => Setting::imagined(args)?,

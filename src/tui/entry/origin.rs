@@ -2,9 +2,10 @@
 
 use anyhow::{Result, anyhow};
 
-use crate::commands::{EVENTS, INSTRUMENTS, REPEATING, load_protocol, load_redcap};
+use crate::commands::{EVENTS, INSTRUMENTS, REPEATING, load_redcap};
 use crate::params::{Args, Kind, Param};
 use crate::protocol::{BUILT_IN, Bundle, OutlineVisit, Period};
+use crate::study::load_protocol;
 use crate::tui::widgets::Choice;
 
 #[derive(Clone, Copy)]

@@ -42,9 +42,10 @@ impl Form {
         let width = POPUP_WIDTH.min(area.width.saturating_sub(4));
         let mut intro = if intro.is_empty() { Vec::new() } else { wrap(intro, width, theme::PLAIN) };
         intro.push(Line::default());
-        let height = intro.len() + self.labels(width).concat().len() + 1 + self.foot(width).len();
-        let inside = popup(frame, area, title, width, height as u16);
-        let rows = [Constraint::Length((intro.len() as u16).min(inside.height / 2)), Constraint::Fill(1)];
+        let below = (self.labels(width).concat().len() + 1 + self.foot(width).len()) as u16;
+        let inside = popup(frame, area, title, width, below.saturating_add(intro.len() as u16));
+        let room = inside.height - below.min(inside.height / 2);
+        let rows = [Constraint::Length((intro.len() as u16).min(room)), Constraint::Fill(1)];
         let [above, form] = Layout::vertical(rows).areas(inside);
         frame.render_widget(Paragraph::new(intro), above);
         self.draw(frame, form, today);

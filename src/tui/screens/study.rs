@@ -14,7 +14,6 @@ use crate::tui::{Context, Outcome, Request, View, theme};
 
 /// Each page lists the commands whose names begin with its words, in this order.
 const DATA: &[&str] = &["import", "export", "package", "transfer", "report html", "print"];
-const PROTOCOL: &[&str] = &["protocol", "amend"];
 const SAFEKEEPING: &[&str] = &["backup", "verify", "recovery", "restore", "lock", "unlock", "erase", "clock"];
 
 /// The whole log of a large study takes seconds to read. The options can ask for more.
@@ -30,10 +29,13 @@ pub fn screen() -> Tabs {
         .offering(offer('r', "reset", &commands::USER_RESET))
         .offering(offer('e', "role", &commands::USER_ROLE))
         .offering(offer('x', "remove", &commands::USER_REMOVE));
+    let protocol = Live::new(Request::command(&commands::PROTOCOL_SHOW))
+        .offering(offer('e', "copy to edit", &commands::PROTOCOL_SAVE))
+        .offering(offer('a', "amend", &commands::PROTOCOL_AMEND));
     Tabs::default()
         .with("Data and printing", Shelf::of(DATA))
         .with("Backups and checks", Shelf::of(SAFEKEEPING))
-        .with("Protocol", Shelf::of(PROTOCOL))
+        .with("Protocol", protocol)
         .with("Users", users)
         .with("Audit log", Live::new(Request::command(&commands::LOG).with("last", LATEST_ENTRIES)))
 }

@@ -66,7 +66,7 @@ pub fn scrollbar(frame: &mut Frame, area: Rect, top: usize, len: usize) {
     let start = ((page - size) * top).div_ceil(len - page);
     for (index, row) in area.rows().enumerate() {
         let held = (start..start + size).contains(&index);
-        let mark = if held { Span::styled("█", theme::ACCENT) } else { Span::styled("░", theme::FAINT) };
+        let mark = if held { Span::styled("▐", theme::ACCENT) } else { Span::raw(" ") };
         frame.render_widget(mark, Rect { x: row.right() - 1, width: 1, ..row });
     }
 }
