@@ -1,7 +1,5 @@
 //! Making a study, and locking it.
 
-use std::path::Path;
-
 use anyhow::Result;
 
 use super::inputs::{REASON, USER};
@@ -9,7 +7,7 @@ use super::{Command, done, showing};
 use crate::files;
 use crate::job::Job;
 use crate::params::{Args, Kind, Param, UsageError};
-use crate::protocol::{BUILT_IN, Bundle, RedcapProject};
+use crate::protocol::{Bundle, RedcapProject};
 use crate::report::{Block, Report, Table};
 use crate::row;
 use crate::study::{NewStudy, Permission, Study, load_protocol};
