@@ -204,15 +204,22 @@ impl Reader<'_> {
                 .0
                 .prepare(&format!("SELECT rowid, entry, salt, {columns} FROM {name} ORDER BY rowid"))?;
             let mut erased = erased.remove(name).unwrap_or_default();
-            let mut rows = statement.query([])?;
+            let (mut rows, mut latest) = (statement.query([])?, 0);
             while let Some(row) = rows.next()? {
+                // The last row of a record is its current one, so their order counts. Participants have none.
+                let entry: EntryId = row.get(1)?;
+                ensure!(
+                    table == History::Participants || entry >= latest,
+                    "The rows of {name} have been put out of order outside caseload."
+                );
+                latest = entry;
                 let (number, now) = (row.get(0)?, digest(&mut buffer, columns_from(row, 2)));
                 let chained = match erased.remove(&number) {
                     None => now,
                     Some((original, latest)) if latest == now => original,
                     Some(_) => bail!("Row {number} of {name} has been changed since it was erased."),
                 };
-                contents.entry(row.get(1)?).or_default().add(table, &chained);
+                contents.entry(entry).or_default().add(table, &chained);
             }
         }
         Ok(contents)

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use rusqlite::{Connection, ErrorCode, OpenFlags};
+use rusqlite::{Connection, ErrorCode, OpenFlags, Transaction, TransactionBehavior};
 use rusqlite_migration::{M, Migrations};
 
 use super::DatabaseKey;
@@ -55,6 +55,17 @@ pub fn open_with_any(path: &Path, keys: Vec<DatabaseKey>) -> Result<(Connection,
     )
 }
 
+/// Reads the first page at once, so that a wrong key shows before any work is done.
+pub fn begin(connection: &Connection, kind: TransactionBehavior) -> Result<Transaction<'_>> {
+    let transaction = Transaction::new_unchecked(connection, kind)?;
+    transaction.prepare_cached("SELECT 1 FROM sqlite_schema LIMIT 1")?.exists([])?;
+    Ok(transaction)
+}
+
+pub fn is_unreadable(error: &anyhow::Error) -> bool {
+    matches!(code(error), Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase))
+}
+
 fn version(connection: &Connection) -> Result<usize> {
     Ok(connection.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))? as usize)
 }
@@ -68,9 +79,10 @@ pub fn migrate(connection: &mut Connection) -> Result<()> {
 }
 
 /// Returns a fresh connection, which is the proof that it worked: SQLCipher reports no failure of a rekey.
-pub fn rekey(connection: &Connection, path: &Path, key: &DatabaseKey) -> Result<Connection> {
-    connection.pragma_update(None, "rekey", key.literal().as_str())?;
-    open(path, key)
+pub fn rekey(path: &Path, old: &DatabaseKey, new: &DatabaseKey) -> Result<Connection> {
+    // On a connection of its own, since after a failure it would read under one key and write under the other.
+    open(path, old)?.pragma_update(None, "rekey", new.literal().as_str())?;
+    open(path, new).ok().context("the disk may be full")
 }
 
 fn code(error: &anyhow::Error) -> Option<ErrorCode> {
@@ -90,7 +102,7 @@ pub fn explain(error: anyhow::Error) -> anyhow::Error {
         Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => {
             "Someone else has kept the study busy for a long time, so this was not saved. Try again"
         }
-        Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => DAMAGED,
+        _ if is_unreadable(&error) => DAMAGED,
         _ => return error,
     };
     anyhow!("{advice} ({}).", error.root_cause())

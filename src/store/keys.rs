@@ -9,6 +9,7 @@ use crypto_box::aead::OsRng;
 use crypto_box::{PublicKey, SecretKey};
 use data_encoding::HEXLOWER;
 use serde::{Deserialize, Serialize};
+use unicode_normalization::UnicodeNormalization;
 use zeroize::Zeroizing;
 
 use super::KEY_FILE;
@@ -17,7 +18,10 @@ use crate::files::{Destination, Existing};
 const FORMAT: u32 = 1;
 
 /// The memory and passes of RFC 9106's second recommendation.
+#[cfg(not(test))]
 const COST: Cost = Cost { kibibytes: 64 * 1024, passes: 3 };
+#[cfg(test)]
+const COST: Cost = Cost { kibibytes: 64, passes: 1 };
 /// A damaged key file must not be able to ask for all the memory or time there is.
 const MOST_COST: Cost = Cost { kibibytes: 1024 * 1024, passes: 16 };
 
@@ -85,6 +89,8 @@ impl Holder {
         ensure!(kibibytes <= MOST_COST.kibibytes && passes <= MOST_COST.passes, DAMAGED);
         let params = argon2::Params::new(kibibytes, passes, 1, None).map_err(|_| anyhow!(DAMAGED))?;
         let mut bytes = Zeroizing::new([0; 32]);
+        // Keyboards differ in how they spell an accented letter.
+        let passphrase = Zeroizing::new(passphrase.nfkc().collect::<String>());
         Argon2::new(Algorithm::Argon2id, Version::V0x13, params)
             .hash_password_into(passphrase.as_bytes(), self.salt.as_bytes(), &mut *bytes)
             .map_err(|error| anyhow!("The passphrase could not be checked: {error}."))?;
@@ -103,7 +109,8 @@ impl Holder {
 }
 
 fn tag(salt: &str, name: &str) -> String {
-    blake3::hash(format!("{salt}{}", name.trim().to_lowercase()).as_bytes()).to_hex()[..16].into()
+    let name: String = name.trim().to_lowercase().nfkc().collect();
+    blake3::hash(format!("{salt}{name}").as_bytes()).to_hex()[..16].into()
 }
 
 const DAMAGED: &str = "The key file is damaged. Restore the study from a backup, which has its own copy.";
@@ -129,8 +136,8 @@ impl KeyFile {
         })
     }
 
-    pub(super) fn adding(mut self, key: &DatabaseKey, holders: &[Holder]) -> Result<Self> {
-        self.slots.extend(Self::sealing(&[key], holders)?.slots);
+    pub(super) fn adding(mut self, key: &DatabaseKey, holder: Option<&Holder>) -> Result<Self> {
+        self.slots.extend(holder.map(|holder| holder.seal(&[key])).transpose()?);
         Ok(self)
     }
 

@@ -18,7 +18,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use rusqlite::{Connection, TransactionBehavior};
+use rusqlite::{Connection, Transaction, TransactionBehavior};
 
 pub use backup::Backup;
 pub use chain::{Head, History};
@@ -53,6 +53,13 @@ pub enum Rotation {
     NewKey,
 }
 
+/// A change of key holders that is under way. Nobody else opens the database until it is settled.
+#[must_use]
+pub struct KeyChange {
+    before: KeyFile,
+    _alone: Option<File>,
+}
+
 impl Store {
     pub fn is_study(folder: &Path) -> bool {
         folder.join(DATABASE).is_file() || folder.join(KEY_FILE).is_file()
@@ -80,6 +87,10 @@ impl Store {
 
     fn open_as(folder: &Path, secret: Secret) -> Result<Self> {
         let _no_rotation = lock(folder, File::lock_shared);
+        Self::open_under_lock(folder, secret)
+    }
+
+    fn open_under_lock(folder: &Path, secret: Secret) -> Result<Self> {
         let key_file = KeyFile::load(folder)?;
         let (connection, key) = connection::open_with_any(&folder.join(DATABASE), key_file.keys(&secret)?)?;
         Ok(Self { folder: folder.into(), connection, key, secret, key_file })
@@ -115,44 +126,50 @@ impl Store {
 
     /// Opens the database anew if another process has changed the key file.
     pub fn follow_keys(&mut self) -> Result<()> {
-        if KeyFile::load(&self.folder)? != self.key_file {
+        if self.has_old_keys()? {
             *self = self.fork()?;
         }
         Ok(())
     }
 
+    fn has_old_keys(&self) -> Result<bool> {
+        Ok(KeyFile::load(&self.folder)? != self.key_file)
+    }
+
+    /// Runs `work` in a transaction. A key that was rotated a moment ago is followed, not taken for damage.
+    fn within<T>(&self, kind: TransactionBehavior, work: impl FnOnce(Transaction) -> Result<T>) -> Result<T> {
+        match connection::begin(&self.connection, kind) {
+            Err(error) if connection::is_unreadable(&error) && self.has_old_keys()? => {
+                self.fork()?.within(kind, work)
+            }
+            begun => begun.and_then(work).map_err(connection::explain),
+        }
+    }
+
     /// One consistent view. It holds up writers, so compute after it ends.
     pub fn read<T>(&self, look: impl FnOnce(&Reader) -> Result<T>) -> Result<T> {
-        let attempt = || {
-            let transaction = self.connection.unchecked_transaction()?;
-            look(&Reader(&transaction))
-        };
-        attempt().map_err(connection::explain)
+        self.within(TransactionBehavior::Deferred, |transaction| look(&Reader(&transaction)))
     }
 
     /// One audit entry and all that it changes. It is on the disk when this returns `Ok`, and absent otherwise.
     pub fn write<T>(&mut self, entry: Entry, change: impl FnOnce(&mut Writer) -> Result<T>) -> Result<T> {
-        let attempt = || {
-            let transaction = self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        self.within(TransactionBehavior::Immediate, |transaction| {
             let mut writer = Writer::begin(&transaction, entry)?;
             let result = change(&mut writer)?;
             if writer.finish()? {
                 transaction.commit()?;
             }
             Ok(result)
-        };
-        attempt().map_err(connection::explain)
+        })
     }
 
     /// A change outside history: to drafts, or to what is derived.
     pub fn amend<T>(&mut self, change: impl FnOnce(&Derived) -> Result<T>) -> Result<T> {
-        let attempt = || {
-            let transaction = self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        self.within(TransactionBehavior::Immediate, |transaction| {
             let result = change(&Derived(Reader(&transaction)))?;
             transaction.commit()?;
             Ok(result)
-        };
-        attempt().map_err(connection::explain)
+        })
     }
 
     /// Writes the file anew. SQLite zeroes a deleted row, but not the copies that it left when it moved.
@@ -165,31 +182,40 @@ impl Store {
         self.key_file.is_settled_on(holders)
     }
 
-    /// Changes who can open the database. `commit` records the change in it, and returns every holder.
+    /// Begins a change of who can open the database, which the caller records in it and then settles.
     ///
     /// After a crash at any step, the key file still opens the database for everyone whom the database lists.
-    pub fn change_holders(
-        &mut self,
-        joining: &[Holder],
-        rotation: Rotation,
-        commit: impl FnOnce(&mut Self) -> Result<Vec<Holder>>,
-    ) -> Result<()> {
-        self.follow_keys()?;
-        let _alone = lock(&self.folder, File::lock);
-        let before = KeyFile::load(&self.folder)?;
-        ensure!(before == self.key_file, "Someone else changed the users just now. Try again.");
-        self.replace_key_file(before.clone().adding(&self.key, joining)?)?;
-        let holders = commit(self).or_else(|error| self.replace_key_file(before).and(Err(error)))?;
-        if rotation == Rotation::NewKey {
-            let key = DatabaseKey::random();
-            self.replace_key_file(KeyFile::sealing(&[&self.key, &key], &holders)?)?;
-            self.connection = connection::rekey(&self.connection, &self.folder.join(DATABASE), &key)
-                .context(
-                    "The users were changed, but not yet the database key. The next sign-in changes it",
-                )?;
-            self.key = key;
+    pub fn admit(&mut self, joining: Option<&Holder>) -> Result<KeyChange> {
+        let alone = lock(&self.folder, File::lock);
+        if self.has_old_keys()? {
+            *self = Self::open_under_lock(&self.folder, self.secret.clone())?;
         }
-        self.replace_key_file(KeyFile::sealing(&[&self.key], &holders)?)
+        let before = self.key_file.clone();
+        self.replace_key_file(before.clone().adding(&self.key, joining)?)?;
+        Ok(KeyChange { before, _alone: alone })
+    }
+
+    /// `recorded` is every holder whom the database now lists, or why the change was refused.
+    pub fn settle(
+        &mut self,
+        change: KeyChange,
+        rotation: Rotation,
+        recorded: Result<Vec<Holder>>,
+    ) -> Result<()> {
+        let holders = recorded.inspect_err(|_| {
+            // Left as it is, the file only has a holder too many, whom the next sign-in drops.
+            self.replace_key_file(change.before.clone()).ok();
+        })?;
+        let mut attempt = || {
+            if rotation == Rotation::NewKey {
+                let key = DatabaseKey::random();
+                self.replace_key_file(KeyFile::sealing(&[&self.key, &key], &holders)?)?;
+                self.connection = connection::rekey(&self.folder.join(DATABASE), &self.key, &key)?;
+                self.key = key;
+            }
+            self.replace_key_file(KeyFile::sealing(&[&self.key], &holders)?)
+        };
+        attempt().context("The users were changed, but not yet the database key. The next sign-in changes it")
     }
 
     /// After a user changes their own passphrase.

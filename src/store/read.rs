@@ -186,10 +186,12 @@ impl Reader<'_> {
         self.all(&sql, [key.0], audit)
     }
 
-    /// When history last changed, before the entry `before`. Entries that only note an event do not count.
-    pub fn last_time(&self, before: EntryId, ignoring: &str) -> Result<Option<DateTime<Utc>>> {
-        let sql = "SELECT time FROM audit WHERE entry < ? AND action <> ? ORDER BY entry DESC LIMIT 1";
-        Ok(self.0.prepare_cached(sql)?.query_row((before, ignoring), |row| row.get(0)).optional()?)
+    /// The time of the last entry before `before`, leaving out those of some actions.
+    pub fn last_time(&self, before: EntryId, ignoring: &[&str]) -> Result<Option<DateTime<Utc>>> {
+        let sql = "SELECT time FROM audit WHERE entry < ? AND action NOT IN (SELECT value FROM json_each(?)) \
+                   ORDER BY entry DESC LIMIT 1";
+        let values = (before, serde_json::to_string(ignoring)?);
+        Ok(self.0.prepare_cached(sql)?.query_row(values, |row| row.get(0)).optional()?)
     }
 }
 

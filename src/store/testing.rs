@@ -14,13 +14,23 @@ impl Store {
         let triggers: Vec<(String, String)> = triggers.map(Result::unwrap).collect();
         let drops: String = triggers.iter().map(|(name, _)| format!("DROP TRIGGER {name};")).collect();
         let creates: String = triggers.iter().map(|(_, sql)| format!("{sql};")).collect();
-        self.connection.execute_batch(&format!("PRAGMA foreign_keys = OFF; BEGIN; {drops}")).unwrap();
+        self.connection
+            .execute_batch(&format!(
+                "PRAGMA foreign_keys = OFF; PRAGMA ignore_check_constraints = ON; BEGIN; {drops}"
+            ))
+            .unwrap();
         assert!(self.connection.execute(sql, []).unwrap() > 0, "{sql} changed nothing");
         self.connection.execute_batch(&format!("{creates} COMMIT; PRAGMA foreign_keys = ON")).unwrap();
     }
 
     pub fn try_sql(&self, sql: &str) -> rusqlite::Result<()> {
         self.connection.execute_batch(sql)
+    }
+
+    /// The name and type of each column.
+    pub fn columns(&self, table: &str) -> Vec<(String, String)> {
+        let mut statement = self.connection.prepare("SELECT name, type FROM pragma_table_info(?)").unwrap();
+        statement.query_map([table], |row| row.try_into()).unwrap().map(Result::unwrap).collect()
     }
 
     /// The whole file decrypted, free space included. Each page is AES-CBC, then its IV and a 64-byte HMAC.

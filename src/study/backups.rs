@@ -1,5 +1,6 @@
 //! Backups as a user meets them: each day, before a risky step, and on request.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::thread::{self, JoinHandle};
 
@@ -12,6 +13,7 @@ use crate::files::Destination;
 use crate::store::Backup;
 
 const BACKUP: &str = "backup";
+const SET_FOLDER: &str = "set backup folder";
 /// A weekend and a holiday.
 const DAYS_FRESH: i64 = 3;
 
@@ -51,7 +53,7 @@ fn failed(error: anyhow::Error) -> String {
 pub struct KnownBackup {
     pub path: PathBuf,
     pub made: DateTime<Utc>,
-    /// None for a file that is known only from the log, and is not where it was written.
+    /// None for a file or folder that is known only from the log, and is not where it was written.
     pub head: Option<Head>,
 }
 
@@ -88,7 +90,7 @@ impl Study {
         self.require(Permission::Manage)?;
         Self::check_backup_folder(self.folder(), folder)?;
         let folder = std::path::absolute(folder)?;
-        self.change(Permission::Manage, "set backup folder", None, |change| {
+        self.change(Permission::Manage, SET_FOLDER, None, |change| {
             change.writer.detail = folder.display().to_string();
             change.settings.backup_folder = Some(folder);
             Ok(())
@@ -158,13 +160,15 @@ impl Study {
         Ok(())
     }
 
-    /// Those in the two usual folders, and those that the log says were written elsewhere. Latest first.
+    /// Those in the study and in each folder ever named, and those written elsewhere by hand. Latest first.
     pub fn backups(&self) -> Result<Vec<KnownBackup>> {
         let (study, log) =
             self.store.read(|reader| Ok((reader.fingerprint()?, reader.audit(&LogFilter::default())?)))?;
         let open = |path: &Path| Backup::open(path).ok().filter(|backup| backup.label.study == study);
-        let folders = [Some(shelf::folder_of(self.folder())), self.settings.backup_folder.clone()];
-        let shelved = folders.iter().flatten().flat_map(|folder| shelf::backups_in(folder));
+        let named = log.iter().filter(|entry| entry.action == SET_FOLDER);
+        let away: BTreeMap<_, _> = named.map(|entry| (PathBuf::from(&entry.detail), entry.time)).collect();
+        let own = shelf::folder_of(self.folder());
+        let shelved = away.keys().chain([&own]).flat_map(|folder| shelf::backups_in(folder));
         let mut known: Vec<KnownBackup> =
             shelved.filter_map(|path| open(&path).map(|backup| (path, backup).into())).collect();
         for entry in log.into_iter().rev().filter(|entry| entry.action == BACKUP) {
@@ -173,6 +177,10 @@ impl Study {
                 let head = open(&path).map(|backup| backup.label.head);
                 known.push(KnownBackup { path, made: entry.time, head });
             }
+        }
+        // A drive that is not connected may hold any number of them.
+        for (folder, time) in away.into_iter().filter(|(folder, _)| !folder.is_dir()) {
+            known.push(KnownBackup { path: folder, made: time, head: None });
         }
         known.sort_by(|a, b| (b.made, &b.path).cmp(&(a.made, &a.path)));
         Ok(known)

@@ -7,10 +7,14 @@ use rayon::prelude::*;
 use super::rules::Prepared;
 use super::{BATCH, Case, Key, Permission, Rules, Settings, Study, roster, summary};
 use crate::protocol::{Donors, Profile};
-use crate::store::{Entry, FactRow, Writer};
+use crate::store::{Entry, FactRow, Reader, Writer};
 
 pub(super) const SIGN_IN: &str = "sign in";
+pub(super) const ROTATE_KEY: &str = "rotate key";
+const APPLY_PROTOCOL: &str = "apply protocol";
 const CONFIRM_CLOCK: &str = "confirm clock";
+/// What signing in does by itself. A wrong clock neither stops these nor is believed because of them.
+const UNTIMED: &[&str] = &[SIGN_IN, ROTATE_KEY, APPLY_PROTOCOL];
 const DONORS: &str = "donors";
 const SUMMARIES: &str = "summaries";
 const LONGEST_REASON: usize = 10_000;
@@ -35,7 +39,10 @@ impl Change<'_, '_> {
     }
 
     pub fn because(&mut self, reason: &str) -> Result<()> {
-        ensure!(reason.len() <= LONGEST_REASON, "The reason is longer than the limit of 10,000 characters.");
+        ensure!(
+            reason.chars().count() <= LONGEST_REASON,
+            "The reason is longer than the limit of 10,000 characters."
+        );
         self.writer.reason = reason.trim().into();
         Ok(())
     }
@@ -82,12 +89,7 @@ impl Change<'_, '_> {
     pub fn donors(&mut self) -> Result<&mut Donors> {
         let donors = match self.donors.take() {
             Some(donors) => donors,
-            None => self
-                .writer
-                .cache(DONORS)?
-                .map(|bytes| postcard::from_bytes(&bytes))
-                .transpose()?
-                .unwrap_or_default(),
+            None => stored_donors(self.writer)?,
         };
         Ok(self.donors.insert(donors))
     }
@@ -163,6 +165,10 @@ impl Case {
     }
 }
 
+pub(super) fn stored_donors(reader: &Reader) -> Result<Donors> {
+    Ok(reader.cache(DONORS)?.map(|bytes| postcard::from_bytes(&bytes)).transpose()?.unwrap_or_default())
+}
+
 fn derived_from(rules: &Rules) -> String {
     format!("format {}, protocol {}", summary::FORMAT, rules.version)
 }
@@ -209,10 +215,10 @@ impl Study {
                 settings.locked.is_none() || !needs.changes_data(),
                 "The study is locked for final analysis. A manager can unlock it."
             );
-            let last = writer.last_time(writer.number(), SIGN_IN)?;
+            let last = writer.last_time(writer.number(), UNTIMED)?;
             if let Some(last) = last.filter(|&last| last - now > TimeDelta::minutes(10)) {
                 ensure!(
-                    [SIGN_IN, CONFIRM_CLOCK].contains(&action),
+                    UNTIMED.contains(&action) || action == CONFIRM_CLOCK,
                     "This computer's clock says {}, but the study was last changed later, at {}. Set the clock right. \
                      If it is right now, a manager can say so with the command \"clock\".",
                     now.with_timezone(&Local).format("%F %R"),
@@ -280,9 +286,10 @@ impl Study {
         if self.store.read(|reader| reader.cache(SUMMARIES))? == wanted {
             return Ok(());
         }
-        self.commit(Permission::View, "apply protocol", None, |change| {
+        self.commit(Permission::View, APPLY_PROTOCOL, None, |change| {
             if change.writer.cache(SUMMARIES)? != wanted {
                 change.writer.detail = format!("Version {} is in force", change.rules.version);
+                change.settings.applied = change.settings.applied.max(Some(change.rules.version));
                 change.rebuild()?;
             }
             Ok(())

@@ -53,8 +53,8 @@ pub fn resolved(path: &Path) -> Result<PathBuf> {
 }
 
 pub fn require_local(folder: &Path) -> Result<()> {
-    const ADVICE: &str = "where a study's database gets corrupted. Choose a folder on this computer that is not \
-                          synced. Backups are safe to keep there.";
+    const ADVICE: &str = "where a study's database gets corrupted. Keep the study in a folder on this computer that \
+                          is not synced. Backups are safe anywhere.";
     let path = resolved(folder)?;
     if let Some(service) = syncing_service(&path) {
         bail!("{} is in a folder synced by {service}, {ADVICE}", folder.display());

@@ -279,7 +279,7 @@ impl Study {
         self.store.follow_keys()?;
         self.tend_daily_backup();
         let head = self.head()?.entry;
-        let in_force = rules::in_force(&self.versions, self.today())?.number;
+        let in_force = rules::in_force(&self.versions, &self.settings, self.today())?.number;
         if head == self.seen && in_force == self.rules.version {
             return Ok(false);
         }
@@ -289,7 +289,7 @@ impl Study {
         self.settings = Settings::load(&facts)?;
         self.versions.extend(newer.iter().map(Version::parse).collect::<Result<Vec<_>>>()?);
         let user = self.settings.holding(&self.store.holder())?;
-        let version = rules::in_force(&self.versions, self.today())?;
+        let version = rules::in_force(&self.versions, &self.settings, self.today())?;
         if version.number != self.rules.version || user.role != self.role() {
             self.rules = Arc::new(Rules::new(version)?);
             self.mask = Arc::new(Mask::new(user, &self.rules.protocol));

@@ -7,7 +7,7 @@ use chrono::NaiveDate;
 use compact_str::CompactString;
 
 use super::case::Additions;
-use super::{Case, Classified, Key, Summary};
+use super::{Case, Classified, Key, Settings, Summary};
 use crate::protocol::{Bundle, Donors, Eligibility, Placement, Profile, Protocol, VisitId};
 use crate::store::{ProtocolRow, StoredCase};
 
@@ -31,10 +31,13 @@ impl Version {
     }
 }
 
-/// The latest version that has taken effect. The first always has.
-pub fn in_force(versions: &[Version], today: NaiveDate) -> Result<&Version> {
-    let effective = versions.iter().rev().find(|version| version.effective <= today);
-    effective.or(versions.first()).context("The study has no protocol. Restore a backup.")
+/// The latest version that has taken effect. A clock set back undoes none, and a lock lets none begin.
+pub fn in_force<'a>(versions: &'a [Version], settings: &Settings, today: NaiveDate) -> Result<&'a Version> {
+    let has_begun = |version: &&Version| {
+        version.number <= settings.applied.unwrap_or(1)
+            || version.effective <= today && settings.locked.is_none()
+    };
+    versions.iter().rev().find(has_begun).context("The study has no protocol. Restore a backup.")
 }
 
 /// The whole protocol in force, which never leaves this room.

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 
 use super::backups::Daily;
-use super::change::{SIGN_IN, begin_summaries};
+use super::change::{ROTATE_KEY, SIGN_IN, begin_summaries};
 use super::settings::{Founding, User};
 use super::shelf::{Occasion, Shelf};
 use super::users::{RECOVERY, check_name, check_passphrase, new_recovery_code, recovery_holder};
@@ -148,6 +148,8 @@ impl Study {
         if let Err(error) = study.finish_key_change().and_then(|()| study.note(SIGN_IN, None, "")) {
             study.notices.push(format!("The sign-in could not be logged. {error:#}"));
         }
+        // It may have been moved there since it was made.
+        study.notices.extend(super::location::require_local(folder).err().map(|error| error.to_string()));
         study.start_daily_backup();
         Ok(study)
     }
@@ -162,22 +164,22 @@ impl Study {
             if error.is::<crate::store::WrongPassphrase>() { anyhow::anyhow!(WRONG) } else { error }
         })?;
         let ((holder, _), public) = (Holder::new(name, passphrase)?, store.holder());
-        store.change_holders(std::slice::from_ref(&holder), Rotation::NewKey, |store| {
-            let entry = Entry { time: Clock::System.now(), user: name, action: "recover", participant: None };
-            store.write(entry, |writer| {
-                let stored = writer.study_facts()?;
-                let mut settings = Settings::load(&stored)?;
-                ensure!(settings.recovery.as_ref().is_some_and(|recovery| recovery.public == public), WRONG);
-                let holder = Some(holder.clone());
-                match settings.user_mut(name) {
-                    Some(user) => user.holder = holder,
-                    None => settings.users.push(User { name: name.into(), role: Role::Manager, holder }),
-                }
-                writer.detail = "The recovery code was used to set this user's passphrase".into();
-                settings.changes(&stored)?.iter().try_for_each(|fact| writer.add_fact(None, fact))?;
-                Ok(settings.holders())
-            })
-        })?;
+        let keys = store.admit(Some(&holder))?;
+        let entry = Entry { time: Clock::System.now(), user: name, action: "recover", participant: None };
+        let recorded = store.write(entry, |writer| {
+            let stored = writer.study_facts()?;
+            let mut settings = Settings::load(&stored)?;
+            ensure!(settings.recovery.as_ref().is_some_and(|recovery| recovery.public == public), WRONG);
+            let holder = Some(holder);
+            match settings.user_mut(name) {
+                Some(user) => user.holder = holder,
+                None => settings.users.push(User { name: name.into(), role: Role::Manager, holder }),
+            }
+            writer.detail = "The recovery code was used to set this user's passphrase".into();
+            settings.changes(&stored)?.iter().try_for_each(|fact| writer.add_fact(None, fact))?;
+            Ok(settings.holders())
+        });
+        store.settle(keys, Rotation::NewKey, recorded)?;
         drop(store);
         Self::sign_in(folder, name, passphrase)
     }
@@ -193,7 +195,7 @@ impl Study {
             store.read(|reader| Ok((reader.study_facts()?, reader.protocols_after(0)?)))?;
         let settings = Settings::load(&facts)?;
         let versions = protocols.iter().map(Version::parse).collect::<Result<Vec<_>>>()?;
-        let rules = Arc::new(Rules::new(rules::in_force(&versions, clock.today())?)?);
+        let rules = Arc::new(Rules::new(rules::in_force(&versions, &settings, clock.today())?)?);
         let mask = Arc::new(Mask::new(settings.holding(&store.holder())?, &rules.protocol));
         let (roster, notices, daily) = (OnceCell::new(), Vec::new(), Daily::default());
         let mut study =
@@ -207,10 +209,7 @@ impl Study {
         if self.store.is_sealed_to(&self.settings.holders()) {
             return Ok(());
         }
-        self.store.change_holders(&[], Rotation::NewKey, |store| {
-            Ok(Settings::load(&store.read(|reader| reader.study_facts())?)?.holders())
-        })?;
-        self.commit(Permission::View, "rotate key", None, |change| {
+        self.commit_keys(Permission::View, ROTATE_KEY, None, Rotation::NewKey, |change| {
             change.writer.detail = "An unfinished change of users was completed".into();
             Ok(())
         })

@@ -17,6 +17,8 @@ facts! {
         pub founding: Option<Founding>,
         pub users: Vec<User>,
         pub recovery: Option<Holder>,
+        /// The latest amendment that has taken effect.
+        pub applied: Option<u32>,
         /// Since when the data have been locked for final analysis.
         pub locked: Option<NaiveDate>,
         /// Off this machine.

@@ -176,7 +176,7 @@ impl Study {
         self.refresh().map(drop)
     }
 
-    fn commit_keys(
+    pub(super) fn commit_keys(
         &mut self,
         needs: Permission,
         action: &str,
@@ -185,11 +185,10 @@ impl Study {
         work: impl FnOnce(&mut Change) -> Result<()>,
     ) -> Result<()> {
         self.require(needs)?;
-        // The entry is written on this study's own connection, while the second one holds the key file.
-        let mut keys = self.store.fork()?;
-        keys.change_holders(joining.cloned().as_slice(), rotation, |_| {
-            self.commit(needs, action, None, |change| work(change).map(|()| change.settings.holders()))
-        })
+        let keys = self.store.admit(joining)?;
+        let recorded =
+            self.commit(needs, action, None, |change| work(change).map(|()| change.settings.holders()));
+        self.store.settle(keys, rotation, recorded)
     }
 }
 

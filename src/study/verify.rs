@@ -6,9 +6,10 @@ use std::collections::hash_map::Entry;
 use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
 
+use super::change::stored_donors;
 use super::{Allocation, AllocationOrigin, BATCH, Head, Key, Permission, Settings, Study, Summary};
 use crate::job::Job;
-use crate::protocol::Allocator;
+use crate::protocol::{Allocator, Donors};
 use crate::store::Reader;
 
 pub struct Verified {
@@ -85,24 +86,33 @@ impl Study {
     fn check_summaries(&self, reader: &Reader, job: &Job) -> Result<usize> {
         const MEND: &str = "History is intact, and a manager can mend this with `caseload verify --rebuild`.";
         let (rules, total, mut after, mut checked) = (&self.rules, reader.summary_count()?, Key::FIRST, 0);
+        let (classifier, mut donors) = (rules.protocol.risk_groups.classifier(), Donors::default());
         loop {
             let stored = reader.cases_after(after, BATCH)?;
             let Some(last) = stored.last() else { break };
             after = last.key;
             let summarize = |stored| {
                 let case = rules.open(stored)?;
-                Ok((postcard::to_stdvec(&Summary::of(&case, &rules.protocol))?, case.key, case.id))
+                let given = rules.donation(&case).filter(|_| !case.pooled);
+                Ok((postcard::to_stdvec(&Summary::of(&case, &rules.protocol))?, given, case.key, case.id))
             };
-            for (summary, key, id) in stored.into_par_iter().map(summarize).collect::<Result<Vec<_>>>()? {
+            for (summary, given, key, id) in
+                stored.into_par_iter().map(summarize).collect::<Result<Vec<_>>>()?
+            {
                 ensure!(
                     reader.summary(key)? == Some(summary),
                     "The summary of {id} does not match their record. {MEND}"
                 );
+                classifier.zip(given).inspect(|(classifier, profile)| donors.add(classifier, profile));
                 checked += 1;
             }
             job.advance(0.5 + 0.5 * checked as f64 / total.max(1) as f64)?;
         }
         ensure!(checked == total, "There are summaries of people who are not in the study. {MEND}");
+        ensure!(
+            classifier.is_none() || stored_donors(reader)? == donors,
+            "The medians that stand in for missing answers do not match the records. {MEND}"
+        );
         Ok(checked)
     }
 

@@ -31,7 +31,6 @@ impl Donors {
             Ok(at) => drop(histogram.remove(at)),
             Err(_) => {}
         });
-        self.0.retain(|_, histograms| histograms.iter().any(|histogram| !histogram.is_empty()));
     }
 
     fn change(
@@ -55,6 +54,7 @@ impl Donors {
                 }
             }
         }
+        self.0.retain(|_, histograms| histograms.iter().any(|histogram| !histogram.is_empty()));
     }
 
     /// Within the narrowest class that the item asks for and the person's answers give.
