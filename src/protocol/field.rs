@@ -99,6 +99,22 @@ impl Field {
         matches!(self.kind, FieldKind::Text | FieldKind::Notes | FieldKind::Kept)
     }
 
+    /// Dictionaries do not mark ages, and often forget to mark a date of birth, so names and labels are read too.
+    pub fn says(&self, phrases: &[&str]) -> bool {
+        let text = format!(" {} {} ", self.name, self.label)
+            .to_lowercase()
+            .replace(|c: char| !c.is_alphabetic(), " ");
+        phrases.iter().any(|phrase| text.contains(&format!(" {phrase} ")))
+    }
+
+    /// Whether it seems to be a date of birth, or a part of one.
+    pub fn tells_birth(&self) -> bool {
+        let is_named = self.says(&["dob", "yob", "birthdate", "birthday", "birthyear"])
+            || self.says(&["birth", "born"])
+                && (self.is_date() || self.says(&["year", "yr", "month", "day"]));
+        is_named && (self.is_date() || self.is_numeric())
+    }
+
     pub fn is_date(&self) -> bool {
         matches!(self.kind, FieldKind::Date | FieldKind::DateTime { .. })
     }

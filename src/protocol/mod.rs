@@ -121,6 +121,11 @@ impl Protocol {
         later.clone().find(asks).or_else(|| later.next())
     }
 
+    /// Whether a record of this form means that the visit took place. Assessors see that, and may not see the form.
+    pub fn shows_attendance(&self, visit: VisitId, form: FormId) -> bool {
+        !self.dictionary.form(form).unblinding || self.visit(visit).unblinding || visit == VisitId::BASELINE
+    }
+
     pub fn asks(&self, visit: VisitId, field: FieldId) -> bool {
         self.visit(visit).forms.contains(&self.dictionary.field(field).form)
     }

@@ -115,7 +115,7 @@ impl Protocol {
         let parts = [
             (visit.label != visit.name).then(|| visit.label.clone()),
             timing.or_else(|| (visit.id != self.baseline().id).then(|| "unscheduled".into())),
-            visit.unblinding.then(|| format!("only for {}", listed(&visit.arms))),
+            (!visit.arms.is_empty()).then(|| format!("only for {}", listed(&visit.arms))),
             Some(format!(
                 "forms: {}",
                 listed(visit.forms.iter().map(|&form| &self.dictionary.form(form).name))

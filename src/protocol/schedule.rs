@@ -21,7 +21,7 @@ pub struct Visit {
     pub arms: Vec<String>,
     /// Paid for attending, in the study's currency.
     pub incentive: Option<f64>,
-    /// For some arms only, so that attending it reveals the arm.
+    /// For some arms only, or with only unblinding forms, so that attending it reveals the arm.
     pub unblinding: bool,
 }
 
@@ -71,7 +71,7 @@ pub enum VisitState {
 
 impl Visit {
     pub fn is_for(&self, arm: Option<&str>) -> bool {
-        !self.unblinding || arm.is_some_and(|arm| self.arms.iter().any(|listed| listed == arm))
+        self.arms.is_empty() || arm.is_some_and(|arm| self.arms.iter().any(|listed| listed == arm))
     }
 
     /// There is none for an unscheduled visit, or before the event that it counts from.

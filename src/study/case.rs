@@ -74,8 +74,8 @@ impl OtherVisits for Case {
 impl Interview {
     /// Whether the visit took place. Screening alone is not a baseline.
     pub fn was_held(&self, protocol: &Protocol) -> bool {
-        self.forms.iter().any(|&form| Some(form) != protocol.screening)
-            || protocol.baseline().forms == self.forms
+        let counts = |&form| Some(form) != protocol.screening && protocol.shows_attendance(self.visit, form);
+        self.forms.iter().any(counts) || protocol.baseline().forms == self.forms
     }
 }
 

@@ -28,13 +28,16 @@ pub struct LogLine {
 type Difference = (String, Option<String>, Option<String>);
 
 /// What an assessor may know that others did. Anything else could be about an intervention session.
-const BLIND_ACTIONS: [&str; 6] = ["init", "import", "enrol", "consent", "randomize", "end participation"];
+const BLIND_ACTIONS: [&str; 5] = ["init", "enrol", "consent", "randomize", "end participation"];
 const WITHHELD: &str = "(shown on request)";
 
 impl Study {
     /// Oldest first. Sensitive answers are withheld unless `reveal` is set, which the caller logs.
     pub fn log(&self, id: Option<&str>, filter: &LogFilter, reveal: bool) -> Result<Vec<LogLine>> {
         let only = id.map(|id| self.key_of(id)).transpose()?;
+        // Counting entries that are then left out would show that this person has some.
+        let shown_last = filter.last.filter(|_| only.is_some() && !self.can(Permission::SeeArms));
+        let filter = &LogFilter { last: filter.last.filter(|_| shown_last.is_none()), ..filter.clone() };
         let (entries, cases) = self.store.read(|reader| {
             let (entries, mut keys) = match only {
                 Some(key) => (filter.apply(reader.audit_of(key)?), vec![key]),
@@ -57,8 +60,9 @@ impl Study {
         }
         let id_of =
             |key: Key| cases.binary_search_by_key(&key, |case| case.key).ok().map(|at| cases[at].id.clone());
-        let mut lines = Vec::new();
+        let mut told = Vec::new();
         for entry in entries {
+            let mut lines = Vec::new();
             let mut changes = changes.remove(&entry.entry).unwrap_or_default();
             // What a bulk entry first stored is in each participant's own log.
             changes.retain(|(_, is_first, _)| !is_first || only.is_some() || entry.participant.is_some());
@@ -73,8 +77,10 @@ impl Study {
             for (case, _, difference) in changes {
                 lines.push(self.line(&entry, Some(case.id.clone()), difference));
             }
+            told.extend(Some(lines).filter(|lines| !lines.is_empty()));
         }
-        Ok(lines)
+        let first = shown_last.map_or(0, |last| told.len().saturating_sub(last as usize));
+        Ok(told.into_iter().skip(first).flatten().collect())
     }
 
     fn line(&self, entry: &AuditRow, id: Option<CompactString>, (what, old, new): Difference) -> LogLine {

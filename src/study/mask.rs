@@ -22,7 +22,10 @@ pub struct Mask {
 /// Whether an answer could say who someone is.
 pub fn identifies(protocol: &Protocol, field: &Field) -> bool {
     let plays = |part: &Part| protocol.field_playing(*part).is_some_and(|player| player.id == field.id);
-    field.identifier || field.is_free_text() || Part::ALL.iter().filter(|part| part.identifies()).any(plays)
+    field.identifier
+        || field.is_free_text()
+        || field.is_date() && field.tells_birth()
+        || Part::ALL.iter().filter(|part| part.identifies()).any(plays)
 }
 
 impl Mask {
@@ -71,9 +74,8 @@ impl Mask {
         if is_anonymous {
             summary.identity = Identity::default();
         }
-        if let Some(allocation) = summary.allocation.as_mut().filter(|_| !self.role.may(Permission::SeeArms))
-        {
-            allocation.arm = None;
+        if !self.role.may(Permission::SeeArms) {
+            summary.allocation.iter_mut().for_each(|allocation| allocation.arm = None);
             summary.held.retain(|&(visit, _)| self.shows_visit_id(visit as usize));
         }
         let Some(care) = &mut summary.care else { return summary };

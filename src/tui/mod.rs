@@ -9,6 +9,7 @@ mod context;
 mod desk;
 mod dialog;
 mod driver;
+mod editing;
 mod entry;
 mod form;
 mod keys;

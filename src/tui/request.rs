@@ -140,6 +140,14 @@ impl Request {
         self
     }
 
+    /// The same dialog, with other work behind it.
+    pub(super) fn doing(
+        self,
+        work: impl Fn(&mut Study, &Args, &Job) -> Result<Report> + Send + Sync + 'static,
+    ) -> Self {
+        Self { work: Arc::new(work), ..self }
+    }
+
     pub fn titled(self, title: impl Into<String>) -> Self {
         Self { title: title.into(), ..self }
     }

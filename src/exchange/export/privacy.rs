@@ -18,13 +18,13 @@ pub enum Treatment {
 }
 
 pub fn treatment(protocol: &Protocol, field: &Field) -> Treatment {
-    let is_personal = |field: &Field| field.identifier || is_birth(field);
+    let is_personal = |field: &Field| field.identifier || field.tells_birth();
     let mut inputs = field.calculation.iter().flat_map(|formula| formula.fields());
     match oldest_age(field) {
         _ if field.is_free_text() && !field.identifier => Treatment::Drop("Free text"),
         _ if identifies(protocol, field) => Treatment::Drop("Identifier"),
         Some(oldest) => Treatment::GroupOldAges(oldest),
-        _ if is_birth(field) => Treatment::Drop("Date of birth"),
+        _ if field.tells_birth() => Treatment::Drop("Date of birth"),
         _ if inputs.any(|input| is_personal(protocol.dictionary.field(input))) => {
             Treatment::Drop("Worked out from an identifier")
         }
@@ -33,27 +33,13 @@ pub fn treatment(protocol: &Protocol, field: &Field) -> Treatment {
     }
 }
 
-/// Dictionaries do not mark ages, and often forget to mark a date of birth, so names and labels are read too.
-fn says(field: &Field, phrases: &[&str]) -> bool {
-    let text =
-        format!(" {} {} ", field.name, field.label).to_lowercase().replace(|c: char| !c.is_alphabetic(), " ");
-    phrases.iter().any(|phrase| text.contains(&format!(" {phrase} ")))
-}
-
 fn oldest_age(field: &Field) -> Option<f64> {
-    let is_count = says(field, &["how many", "number of"]) && !says(field, &["years"]);
-    let is_age = says(field, &["age", "ageyrs", "edad", "how old", "years old"]) && !is_count;
-    let is_in = |unit| says(field, &[&format!("age {unit}"), &format!("in {unit}"), &format!("age  {unit}")]);
+    let is_count = field.says(&["how many", "number of"]) && !field.says(&["years"]);
+    let is_age = field.says(&["age", "ageyrs", "edad", "how old", "years old"]) && !is_count;
+    let is_in = |unit| field.says(&[&format!("age {unit}"), &format!("in {unit}"), &format!("age  {unit}")]);
     let units = [("months", 12.0), ("weeks", 52.0), ("days", 365.0)];
     let a_year = units.into_iter().find(|(unit, _)| is_in(*unit)).map_or(1.0, |(_, a_year)| a_year);
     (is_age && field.is_numeric()).then_some(GROUPED_FROM * a_year)
-}
-
-fn is_birth(field: &Field) -> bool {
-    let is_named = says(field, &["dob", "yob", "birthdate", "birthday", "birthyear"])
-        || says(field, &["birth", "born"])
-            && (field.is_date() || says(field, &["year", "yr", "month", "day"]));
-    is_named && (field.is_date() || field.is_numeric())
 }
 
 #[cfg(test)]

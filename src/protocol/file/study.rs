@@ -231,7 +231,11 @@ impl Source<'_> {
             dictionary,
             |form| &mut form.unblinding,
             |field| &mut field.unblinding,
-        )
+        )?;
+        for visit in visits.iter_mut().skip(1).filter(|visit| !visit.forms.is_empty()) {
+            visit.unblinding |= visit.forms.iter().all(|&form| dictionary.form(form).unblinding);
+        }
+        Ok(())
     }
 
     /// A mark passes from a form to its fields, and from a field to those whose logic would give it away.

@@ -32,6 +32,7 @@ pub struct Draft {
     pub is_resumed: bool,
     /// What was stored when work began, against which other people's changes show.
     base: Answers,
+    base_date: Option<NaiveDate>,
     /// Whether it adds an instance of a repeating form, whose number is settled when it is finished.
     is_new_instance: bool,
 }
@@ -48,6 +49,7 @@ struct Saved {
     interviewer: Option<CompactString>,
     answers: String,
     base: String,
+    base_date: Option<NaiveDate>,
 }
 
 /// A draft that is waiting to be taken up with [`Study::begin_interview`].
@@ -151,6 +153,7 @@ impl Draft {
             interviewer: self.interviewer.clone(),
             answers: encode(&self.answers),
             base: encode(&self.base),
+            base_date: self.base_date,
         }
     }
 
@@ -219,6 +222,7 @@ impl Study {
             answers,
             is_resumed,
             base,
+            base_date: date.filter(|_| is_dated),
             is_new_instance,
         };
         let name = draft.name(self.user());
@@ -229,6 +233,7 @@ impl Study {
             let saved: Saved = serde_json::from_str(body)?;
             (draft.base, draft.answers) = (draft.overlay(&saved.base)?, draft.overlay(&saved.answers)?);
             (draft.date, draft.interviewer, draft.is_resumed) = (saved.date, saved.interviewer, true);
+            draft.base_date = saved.base_date;
         }
         let mut answers = std::mem::take(&mut draft.answers);
         draft.scope().settle(&draft.forms, &mut answers, Settling::Import);
@@ -302,7 +307,11 @@ impl Study {
                 draft.answers[field] = theirs[field].clone();
             }
         }
-        draft.base = theirs;
+        let their_date = stored.and_then(|stored| stored.date);
+        if draft.date == draft.base_date {
+            draft.date = their_date;
+        }
+        (draft.base, draft.base_date) = (theirs, their_date);
         self.keep_draft(draft)
     }
 

@@ -96,13 +96,19 @@ pub(super) fn merge(case: &mut Case, change: &mut Change, saved: &Saved) -> Resu
             is_shared |= mine != theirs && field.is_asked() && !field.unblinding;
             continue;
         }
-        if theirs.is_given() && field.is_asked() {
+        if (theirs.is_given() || base.is_given() && theirs != base) && field.is_asked() {
             if theirs == base { &mut corrected } else { &mut clashes }.push(field.name.as_str());
         }
         answers[field.id] = mine.clone();
     }
-    if stored.was_held(protocol) && stored.date.is_some() && stored.date != saved.date {
-        corrected.push("the date");
+    let mut date = saved.date;
+    let their_date = stored.date.filter(|_| !is_new || stored.was_held(protocol));
+    if their_date.is_some() && their_date != date {
+        if date == saved.base_date {
+            (date, is_shared) = (their_date, true);
+        } else {
+            if their_date == saved.base_date { &mut corrected } else { &mut clashes }.push("the date");
+        }
     }
     ensure!(clashes.is_empty(), EditedMeanwhile(clashes.join(", ")));
     ensure!(corrected.is_empty() || !change.writer.reason.is_empty(), NeedsReason(corrected.join(", ")));
@@ -112,10 +118,10 @@ pub(super) fn merge(case: &mut Case, change: &mut Change, saved: &Saved) -> Resu
                 .into(),
         );
     }
-    check_order(case, protocol, visit.id, instance, saved.date)?;
+    check_order(case, protocol, visit.id, instance, date)?;
     // Other forms of the visit may branch on these answers, or calculate from them.
     let settled: Vec<_> = stored.forms.iter().chain(&forms).copied().collect();
-    let scope = protocol.scope(visit.id, saved.date).with(case);
+    let scope = protocol.scope(visit.id, date).with(case);
     scope.resettle(&settled, &stored.answers, &mut answers);
     let started = forms.iter().copied().filter(|&form| {
         dictionary.fields_of(form).any(|field| field.is_asked() && answers[field.id].is_given())
@@ -127,11 +133,11 @@ pub(super) fn merge(case: &mut Case, change: &mut Change, saved: &Saved) -> Resu
     );
     for form in kept {
         let interview = case.holder_of(visit.id, form, instance);
-        (interview.date, interview.interviewer) = (saved.date, saved.interviewer.clone());
+        (interview.date, interview.interviewer) = (date, saved.interviewer.clone());
         interview.answers = answers.clone();
     }
-    if is_new {
-        notes.extend(attend(case, change, visit.id, saved.date));
+    if is_new && forms.iter().any(|&form| protocol.shows_attendance(visit.id, form)) {
+        notes.extend(attend(case, change, visit.id, date));
     }
     Ok(notes)
 }

@@ -141,7 +141,7 @@ impl Deed {
                 let staff = person.care.as_ref().and_then(|care| care.assigned.as_deref());
                 ask(&commands::ASSIGN, "Assign").with("to", staff.unwrap_or_default()).into()
             }
-            Self::Rename => renaming(&person).into(),
+            Self::Rename => renaming(&person, cx)?.into(),
             Self::End => ending(&person),
             Self::Undo => {
                 let undo = ask(&commands::STATUS, "Undo the ending").fixed("state", "active");
@@ -183,14 +183,19 @@ fn payment(person: &Summary, cx: &Context) -> Result<Request> {
     })
 }
 
-fn renaming(person: &Summary) -> Request {
-    let known = &person.identity;
-    request(&commands::IDENTITY, "Mend details", person)
-        .with(commands::FIRST_NAME.name, &known.first_name)
-        .with(commands::LAST_NAME.name, &known.last_name)
-        .with(commands::ALIASES.name, known.aliases.join(", "))
-        .with(commands::BIRTH_DATE.name, known.birth_date.map(|date| date.to_string()).unwrap_or_default())
-        .with(commands::PHONE.name, &known.phone)
+fn renaming(person: &Summary, cx: &Context) -> Result<Request> {
+    let id = person.id.clone();
+    request(&commands::IDENTITY, "Mend details", person).editing(cx.study()?, move |study| {
+        let known = study.summary(&id)?.identity;
+        let stored = [
+            (commands::FIRST_NAME.name, known.first_name.into()),
+            (commands::LAST_NAME.name, known.last_name.into()),
+            (commands::ALIASES.name, known.aliases.join(", ")),
+            (commands::BIRTH_DATE.name, known.birth_date.map(|date| date.to_string()).unwrap_or_default()),
+            (commands::PHONE.name, known.phone.into()),
+        ];
+        Ok(stored.into())
+    })
 }
 
 fn ending(person: &Summary) -> Outcome {

@@ -132,17 +132,22 @@ impl Record {
                 .fixed("query", number)
                 .into(),
             Target::Locator(number) => {
-                let details = cx.study()?.case(&self.id)?.details;
-                let Some(locator) = details.locator(number) else { return Ok(Outcome::Stay) };
-                let word = |flag| if flag { "yes" } else { "no" };
-                deeds::request(&commands::LOCATOR_CHANGE, "Change a locator", &person)
-                    .fixed("locator", number)
-                    .with("label", &locator.label)
-                    .with("value", &locator.value)
-                    .with("may-contact", word(locator.may_contact))
-                    .with("may-say", &locator.may_say)
-                    .with("dead", word(locator.dead))
-                    .into()
+                let id = person.id.clone();
+                let stored = move |study: &crate::study::Study| {
+                    let details = study.case(&id)?.details;
+                    let Some(locator) = details.locator(number) else { return Ok([].into()) };
+                    let word = |flag| if flag { "yes" } else { "no" }.into();
+                    let stored = [
+                        ("label", locator.label.clone()),
+                        ("value", locator.value.clone()),
+                        ("may-contact", word(locator.may_contact)),
+                        ("may-say", locator.may_say.clone()),
+                        ("dead", word(locator.dead)),
+                    ];
+                    Ok(stored.into())
+                };
+                let change = deeds::request(&commands::LOCATOR_CHANGE, "Change a locator", &person);
+                change.fixed("locator", number).editing(cx.study()?, stored)?.into()
             }
         })
     }
