@@ -18,6 +18,8 @@ mod randomization;
 mod records;
 mod reports;
 mod setup;
+#[cfg(test)]
+mod tests;
 mod tracking;
 mod transfers;
 mod users;

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use chrono::{Local, NaiveDate, SecondsFormat};
 
-use super::inputs::{ANY_ID, ID, REASON};
+use super::inputs::{ANY_ID, ID, REASON, SITE};
 use super::{Command, done, showing};
 use crate::job::Job;
 use crate::params::{Args, Kind, Param, Pick, UsageError};
@@ -49,7 +49,8 @@ pub static QUERY_CLOSE: Command =
         );
 
 pub static REPORT_QUERIES: Command =
-    Command::on_study("report queries", "List the open questions about the data", Permission::View, queries);
+    Command::on_study("report queries", "List the open questions about the data", Permission::View, queries)
+        .taking(&[SITE], "");
 
 pub static LOG: Command = Command::on_study("log", "Show the audit log", Permission::View, log).taking(
     &[
@@ -121,8 +122,8 @@ fn close_query(study: &mut Study, args: &Args, _: &Job) -> Result<Report> {
     done("Closed the query.")
 }
 
-fn queries(study: &mut Study, _: &Args, _: &Job) -> Result<Report> {
-    let rows = study.open_queries()?.into_iter();
+fn queries(study: &mut Study, args: &Args, _: &Job) -> Result<Report> {
+    let rows = study.open_queries(&study.filter(args.text(SITE.name), None, None)?)?.into_iter();
     let rows =
         rows.map(|query| row![query.id, query.visit, query.field, query.number, query.since, query.text]);
     let table = Table::new("queries", "Open queries", ["id", "visit", "field", "number", "since", "query"]);

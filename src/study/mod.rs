@@ -34,6 +34,8 @@ mod summary;
 mod synthetic;
 #[cfg(test)]
 pub(crate) mod testing;
+#[cfg(test)]
+mod tests;
 mod today;
 mod tracking;
 mod transfer;

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use chrono::NaiveDate;
 use compact_str::CompactString;
 
-use super::{Case, Interview, Permission, Query, Study};
+use super::{Case, Filter, Interview, Permission, Query, Study};
 use crate::protocol::{Answer, Field, Protocol};
 
 /// An open query.
@@ -81,11 +81,13 @@ impl Study {
     }
 
     /// By ID.
-    pub fn open_queries(&self) -> Result<Vec<Finding>> {
+    pub fn open_queries(&self, filter: &Filter) -> Result<Vec<Finding>> {
         let mut findings = Vec::new();
         let people =
             self.roster()?.iter().filter(|person| person.care.as_ref().is_some_and(|care| care.has_queries));
-        self.each_case(people, |case| findings.extend(self.queries_of(&case)))?;
+        self.each_case(people.filter(|person| filter.admits(person)), |case| {
+            findings.extend(self.queries_of(&case))
+        })?;
         Ok(findings)
     }
 

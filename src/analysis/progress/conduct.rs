@@ -33,7 +33,7 @@ impl Quality {
 pub fn quality(cohort: &Cohort) -> Result<Report> {
     let (mut all, mut sites) = (Quality::default(), Rows::<Quality>::new(cohort.sites()));
     let roster = cohort.study.roster()?;
-    for query in cohort.study.open_queries()? {
+    for query in cohort.study.open_queries(&Default::default())? {
         let site = roster.find(&query.id).map(|person| person.site.as_str());
         if let Some(site) = site.filter(|&site| cohort.site.is_none_or(|only| only == site)) {
             all.add_query(&query);

@@ -55,30 +55,6 @@ fn assert_refused(centre: &mut Study, file: &Path, cause: &str) {
 }
 
 #[test]
-fn twenty_three_sites_are_one_study() {
-    let codes: Vec<_> = (1..=23).map(|number| format!("S{number:02}")).collect();
-    let bundle = bundle(&STUDY.replace(r#"["A", "B"]"#, &format!("{codes:?}")), DICTIONARY, "").unwrap();
-    let (_folder, mut centre) = study(&bundle);
-    let mut sites: Vec<_> = codes.iter().map(|code| Site::new(&mut centre, &bundle, code)).collect();
-    for (site, number) in sites.iter_mut().zip(0..) {
-        (0..=number % 2).for_each(|_| {
-            drop(site.add(&format!("date=2026-01-10 age={} injects=1 days={number}", 15 + number)))
-        });
-    }
-    let files: Vec<_> = sites.iter_mut().map(|site| site.send("sent")).collect();
-    let files: Vec<_> = files.iter().map(PathBuf::as_path).collect();
-    centre.receive_transfers(&files, None, &Job::default()).unwrap();
-    let outline = |study: &Study| -> Vec<_> {
-        let people = study.roster().unwrap().iter().cloned();
-        people.map(|p| (p.baseline(), p.id, p.site, p.stage, p.risk_group, p.allocation)).collect()
-    };
-    assert_eq!(outline(&centre), sites.iter().flat_map(|site| outline(&site.study)).collect::<Vec<_>>());
-    assert_eq!(centre.verify(None, &Job::default()).unwrap().participants, 34);
-    assert!(centre.sites().iter().all(|site| site.protocol_differs == Some(false)));
-    assert!(centre.own_sites().is_empty() && centre.ready(true).unwrap().is_empty());
-}
-
-#[test]
 fn only_the_allow_list_leaves_a_site() {
     let rule = "datediff([born], '2026-01-01', 'y') >= 18";
     let bundle = bundle(&STUDY.replace("[age] >= 18", rule), DICTIONARY, "").unwrap();
