@@ -1,10 +1,10 @@
 //! Writing files that are private to their owner, whole or absent, and never replaced by surprise.
 
 use std::fs::{self, File};
-use std::io::{BufWriter, Write};
+use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use tempfile::NamedTempFile;
 
 /// Front ends catch this to ask, then try again with [`Existing::Replace`].
@@ -67,7 +67,7 @@ impl Destination {
             sync_folder(folder);
             Ok(())
         };
-        attempt().with_context(|| format!("Could not write {}", self.path.display()))
+        attempt().map_err(plainly).with_context(|| format!("Could not write {}", self.path.display()))
     }
 }
 
@@ -84,6 +84,17 @@ pub fn read_text(path: &Path) -> Result<String> {
     let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
     anyhow::ensure!(!is_malformed, "{} is not UTF-8 text. Save it again with that encoding.", path.display());
     Ok(text.into_owned())
+}
+
+/// Puts the usual failures to write into words, which name no temporary file.
+pub fn plainly(error: anyhow::Error) -> anyhow::Error {
+    match error.downcast_ref().map(io::Error::kind) {
+        Some(ErrorKind::StorageFull | ErrorKind::QuotaExceeded) => anyhow!("the disk is full."),
+        Some(ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem) => {
+            anyhow!("its folder is read-only, or another program has it open.")
+        }
+        _ => error,
+    }
 }
 
 pub fn parent(path: &Path) -> &Path {

@@ -10,7 +10,7 @@ use crate::params::{Args, Kind, Param, Pick, UsageError};
 use crate::report::{Block, Report, Table};
 use crate::row;
 use crate::study::{LogFilter, Permission, Study};
-use crate::text::{count, quoted};
+use crate::text::quoted;
 
 pub static CORRECT: Command =
     Command::on_study("correct", "Correct an answer, or an interview's date", Permission::Interview, correct)
@@ -160,9 +160,8 @@ fn verify(study: &mut Study, args: &Args, job: &Job) -> Result<Report> {
     let table = Table::new("verified", "Verified", ["entries", "participants", "allocations", "head"]);
     let row = row![verified.head.entry, verified.participants, verified.replayed, verified.head.to_string()];
     let mut report = showing(table.with_rows([row]));
-    report.note(format!(
-        "The file is whole, the audit chain is unbroken, and the seed gives the same {} again.",
-        count(verified.replayed, "allocation")
-    ));
+    report.note(
+        "The file is whole, the audit chain is unbroken, and the seed gives each drawn allocation again.",
+    );
     Ok(report)
 }

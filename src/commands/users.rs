@@ -80,7 +80,7 @@ fn list(study: &mut Study, _: &Args, _: &Job) -> Result<Report> {
 fn remove(study: &mut Study, args: &Args, _: &Job) -> Result<Report> {
     let name = args.need("name", Args::text)?;
     study.remove_user(name)?;
-    done(format!("Removed {name}, and changed the study's key. Their passphrase still opens older backups."))
+    done(format!("Removed {name}. Their passphrase still opens older backups."))
 }
 
 fn set_role(study: &mut Study, args: &Args, _: &Job) -> Result<Report> {

@@ -78,11 +78,11 @@ pub fn migrate(connection: &mut Connection) -> Result<()> {
     Migrations::from_slice(STEPS).to_latest(connection).context("Could not bring the database up to date")
 }
 
-/// Returns a fresh connection, which is the proof that it worked: SQLCipher reports no failure of a rekey.
+/// Returns a fresh connection, which is the proof that it worked: SQLCipher does not say why a rekey failed.
 pub fn rekey(path: &Path, old: &DatabaseKey, new: &DatabaseKey) -> Result<Connection> {
     // On a connection of its own, since after a failure it would read under one key and write under the other.
-    open(path, old)?.pragma_update(None, "rekey", new.literal().as_str())?;
-    open(path, new).ok().context("the disk may be full")
+    let _ = open(path, old)?.pragma_update(None, "rekey", new.literal().as_str());
+    open(path, new).ok().context("The disk needs as much free space as the study takes.")
 }
 
 fn code(error: &anyhow::Error) -> Option<ErrorCode> {
@@ -105,7 +105,7 @@ pub fn explain(error: anyhow::Error) -> anyhow::Error {
         _ if is_unreadable(&error) => DAMAGED,
         _ => return error,
     };
-    anyhow!("{advice} ({}).", error.root_cause())
+    anyhow!("{advice}.")
 }
 
 /// Checks every page's authentication code, then SQLite's own structures.

@@ -1,6 +1,7 @@
 //! The key file: the database key, sealed to each user and to the recovery code.
 
 use std::fs;
+use std::io::ErrorKind;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -136,14 +137,18 @@ impl KeyFile {
         })
     }
 
-    pub(super) fn adding(mut self, key: &DatabaseKey, holder: Option<&Holder>) -> Result<Self> {
-        self.slots.extend(holder.map(|holder| holder.seal(&[key])).transpose()?);
+    pub(super) fn adding(mut self, key: &DatabaseKey, holder: &Holder) -> Result<Self> {
+        self.slots.push(holder.seal(&[key])?);
         Ok(self)
     }
 
+    /// Whether it gives the key to anyone else, or shows a rotation that was cut short.
+    pub(super) fn needs_new_key(&self, holders: &[Holder]) -> bool {
+        self.slots.iter().any(|slot| slot.sealed.len() > 1 || !holders.contains(&slot.holder))
+    }
+
     pub(super) fn is_settled_on(&self, holders: &[Holder]) -> bool {
-        self.slots.len() == holders.len()
-            && self.slots.iter().all(|slot| slot.sealed.len() == 1 && holders.contains(&slot.holder))
+        self.slots.len() == holders.len() && !self.needs_new_key(holders)
     }
 
     pub(super) fn load(folder: &Path) -> Result<Self> {
@@ -152,16 +157,21 @@ impl KeyFile {
             format: u32,
         }
         let path = folder.join(KEY_FILE);
-        let bytes = fs::read(&path).with_context(|| {
-            format!(
+        let bytes = fs::read(&path).map_err(|error| match error.kind() {
+            ErrorKind::PermissionDenied => anyhow!(
+                "This account on the computer may not read {}. Use the account that made the study.",
+                folder.display()
+            ),
+            ErrorKind::NotFound => anyhow!(
                 "The study cannot be opened without its key file, {}. Put the file back, or restore the study \
-                 from a backup, which has its own copy",
+                 from a backup, which has its own copy.",
                 path.display()
-            )
+            ),
+            _ => anyhow!("Could not read {}: {error}", path.display()),
         })?;
-        let Versioned { format } = serde_json::from_slice(&bytes).context(DAMAGED)?;
+        let Versioned { format } = serde_json::from_slice(&bytes).ok().context(DAMAGED)?;
         ensure!(format <= FORMAT, super::connection::TOO_NEW);
-        serde_json::from_slice(&bytes).context(DAMAGED)
+        serde_json::from_slice(&bytes).ok().context(DAMAGED)
     }
 
     pub(super) fn save(&self, folder: &Path) -> Result<()> {

@@ -15,9 +15,10 @@ mod transfer;
 mod write;
 
 use std::fs::File;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use rusqlite::{Connection, Transaction, TransactionBehavior};
 
 pub use backup::Backup;
@@ -46,13 +47,6 @@ pub struct Store {
     key_file: KeyFile,
 }
 
-/// Whether a change of key holders also changes the database key, shutting out those who knew it.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Rotation {
-    KeepKey,
-    NewKey,
-}
-
 /// A change of key holders that is under way. Nobody else opens the database until it is settled.
 #[must_use]
 pub struct KeyChange {
@@ -62,7 +56,10 @@ pub struct KeyChange {
 
 impl Store {
     pub fn is_study(folder: &Path) -> bool {
-        folder.join(DATABASE).is_file() || folder.join(KEY_FILE).is_file()
+        // Another account's study must be told as that, not as no study.
+        let is_closed =
+            std::fs::read_dir(folder).is_err_and(|error| error.kind() == ErrorKind::PermissionDenied);
+        is_closed || folder.join(DATABASE).is_file() || folder.join(KEY_FILE).is_file()
     }
 
     /// Makes an empty database in an existing folder. `secret` is that of one of the `holders`.
@@ -191,31 +188,27 @@ impl Store {
             *self = Self::open_under_lock(&self.folder, self.secret.clone())?;
         }
         let before = self.key_file.clone();
-        self.replace_key_file(before.clone().adding(&self.key, joining)?)?;
+        if let Some(joining) = joining {
+            self.replace_key_file(before.clone().adding(&self.key, joining)?)?;
+        }
         Ok(KeyChange { before, _alone: alone })
     }
 
-    /// `recorded` is every holder whom the database now lists, or why the change was refused.
-    pub fn settle(
-        &mut self,
-        change: KeyChange,
-        rotation: Rotation,
-        recorded: Result<Vec<Holder>>,
-    ) -> Result<()> {
-        let holders = recorded.inspect_err(|_| {
-            // Left as it is, the file only has a holder too many, whom the next sign-in drops.
-            self.replace_key_file(change.before.clone()).ok();
-        })?;
-        let mut attempt = || {
-            if rotation == Rotation::NewKey {
-                let key = DatabaseKey::random();
-                self.replace_key_file(KeyFile::sealing(&[&self.key, &key], &holders)?)?;
-                self.connection = connection::rekey(&self.folder.join(DATABASE), &self.key, &key)?;
-                self.key = key;
-            }
-            self.replace_key_file(KeyFile::sealing(&[&self.key], &holders)?)
-        };
-        attempt().context("The users were changed, but not yet the database key. The next sign-in changes it")
+    /// Takes back a change that the database did not record.
+    pub fn abandon(&mut self, change: KeyChange) {
+        // Left as it is, the file only has a holder too many, whom the next sign-in drops.
+        self.replace_key_file(change.before).ok();
+    }
+
+    /// Seals the key to exactly these holders. If that shuts anyone out, it is a new key.
+    pub fn settle(&mut self, _: &KeyChange, holders: &[Holder]) -> Result<()> {
+        if self.key_file.needs_new_key(holders) {
+            let key = DatabaseKey::random();
+            self.replace_key_file(KeyFile::sealing(&[&self.key, &key], holders)?)?;
+            self.connection = connection::rekey(&self.folder.join(DATABASE), &self.key, &key)?;
+            self.key = key;
+        }
+        self.replace_key_file(KeyFile::sealing(&[&self.key], holders)?)
     }
 
     /// After a user changes their own passphrase.

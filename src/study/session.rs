@@ -11,11 +11,13 @@ use super::backups::Daily;
 use super::change::{ROTATE_KEY, SIGN_IN, begin_summaries};
 use super::settings::{Founding, User};
 use super::shelf::{Occasion, Shelf};
-use super::users::{RECOVERY, check_name, check_passphrase, new_recovery_code, recovery_holder};
+use super::users::{
+    RECOVERY, check_name, check_passphrase, key_unchanged, new_recovery_code, recovery_holder,
+};
 use super::{Clock, Mask, Permission, Purpose, Role, Rules, Settings, Study, Version, rules};
 use crate::files;
 use crate::protocol::{Bundle, Protocol};
-use crate::store::{Entry, Holder, ProtocolRow, Rotation, Store};
+use crate::store::{Entry, Holder, ProtocolRow, Store};
 use crate::text::{quoted, suggestion};
 
 pub struct NewStudy<'a> {
@@ -83,11 +85,15 @@ impl Study {
         let folder = std::path::absolute(folder)?;
         let (parent, failed) = (files::parent(&folder), || format!("Could not make {}", folder.display()));
         files::create_private_folder(parent)?;
-        let scratch =
-            tempfile::Builder::new().prefix(".unfinished-").tempdir_in(parent).with_context(failed)?;
+        let scratch = tempfile::Builder::new().prefix(".unfinished-").tempdir_in(parent);
+        let scratch = scratch.map_err(|error| files::plainly(error.into())).with_context(failed)?;
         let unfinished = scratch.path().join("study");
         files::create_private_folder(&unfinished)?;
-        fill(&unfinished)?.relocate(|| {
+        let filled = fill(&unfinished).map_err(|error| match error.to_string().contains(".unfinished-") {
+            true => anyhow::anyhow!("{}: {}", failed(), error.root_cause()),
+            false => error,
+        });
+        filled?.relocate(|| {
             if folder.exists() {
                 fs::remove_dir(&folder).with_context(failed)?;
             }
@@ -145,8 +151,11 @@ impl Study {
     pub fn sign_in_at(folder: &Path, user: &str, passphrase: &str, clock: Clock) -> Result<Self> {
         let mut study = Self::on(Store::open(folder, user, passphrase)?, clock)?;
         // A full or read-only disk must not keep anyone from reading the study, or from backing it up.
-        if let Err(error) = study.finish_key_change().and_then(|()| study.note(SIGN_IN, None, "")) {
+        if let Err(error) = study.note(SIGN_IN, None, "") {
             study.notices.push(format!("The sign-in could not be logged. {error:#}"));
+        }
+        if let Err(error) = study.finish_key_change() {
+            study.notices.push(key_unchanged(&error));
         }
         // It may have been moved there since it was made.
         study.notices.extend(super::location::require_local(folder).err().map(|error| error.to_string()));
@@ -179,8 +188,14 @@ impl Study {
             settings.changes(&stored)?.iter().try_for_each(|fact| writer.add_fact(None, fact))?;
             Ok(settings.holders())
         });
-        store.settle(keys, Rotation::NewKey, recorded)?;
-        drop(store);
+        match recorded {
+            // If this fails, the sign-in below tries again, and says so.
+            Ok(holders) => drop((store.settle(&keys, &holders), keys, store)),
+            Err(error) => {
+                store.abandon(keys);
+                return Err(error);
+            }
+        }
         Self::sign_in(folder, name, passphrase)
     }
 
@@ -209,7 +224,14 @@ impl Study {
         if self.store.is_sealed_to(&self.settings.holders()) {
             return Ok(());
         }
-        self.commit_keys(Permission::View, ROTATE_KEY, None, Rotation::NewKey, |change| {
+        let keys = self.store.admit(None)?;
+        let holders = Settings::load(&self.store.read(|reader| reader.study_facts())?)?.holders();
+        // Whoever was changing the users may only have been slow.
+        if self.store.is_sealed_to(&holders) {
+            return Ok(());
+        }
+        self.store.settle(&keys, &holders)?;
+        self.commit(Permission::View, ROTATE_KEY, None, |change| {
             change.writer.detail = "An unfinished change of users was completed".into();
             Ok(())
         })

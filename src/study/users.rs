@@ -6,7 +6,7 @@ use data_encoding::BASE32_NOPAD;
 use super::change::Change;
 use super::settings::User;
 use super::{Permission, Purpose, Role, Settings, Study};
-use crate::store::{Holder, Rotation};
+use crate::store::Holder;
 use crate::text::{printable, quoted, suggestion};
 
 pub const SHORTEST_PASSPHRASE: usize = 12;
@@ -91,7 +91,7 @@ impl Study {
         let name = check_name(name)?;
         check_passphrase(passphrase, self.purpose())?;
         let (holder, _) = Holder::new(name, passphrase)?;
-        self.change_keys(Permission::Manage, "add user", Some(&holder), Rotation::KeepKey, |change| {
+        self.change_keys(Permission::Manage, "add user", Some(&holder), |change| {
             change.writer.detail = format!("{name}, as {role}");
             let user = User { name: name.into(), role, holder: Some(holder.clone()) };
             match change.settings.user_mut(name) {
@@ -105,7 +105,7 @@ impl Study {
 
     /// Also changes the database key, so that no copy of the old key file opens the study.
     pub fn remove_user(&mut self, name: &str) -> Result<()> {
-        self.change_keys(Permission::Manage, "remove user", None, Rotation::NewKey, |change| {
+        self.change_keys(Permission::Manage, "remove user", None, |change| {
             let user = change.settings.need_user(name)?;
             user.holder = None;
             change.writer.detail = user.name.clone();
@@ -132,8 +132,7 @@ impl Study {
         self.require(needs)?;
         check_passphrase(passphrase, self.purpose())?;
         let (holder, secret) = Holder::new(name, passphrase)?;
-        self.refresh()?;
-        self.commit_keys(needs, "set passphrase", Some(&holder), Rotation::NewKey, |change| {
+        self.change_keys(needs, "set passphrase", Some(&holder), |change| {
             let user = change.settings.need_user(name)?;
             user.holder = Some(holder.clone());
             change.writer.detail = user.name.clone();
@@ -142,7 +141,7 @@ impl Study {
         if is_own {
             self.store.adopt(secret);
         }
-        self.refresh().map(drop)
+        Ok(())
     }
 
     /// The old code stops working.
@@ -150,46 +149,39 @@ impl Study {
         self.require(Permission::Manage)?;
         let code = new_recovery_code();
         let holder = recovery_holder(&code)?;
-        self.change_keys(
-            Permission::Manage,
-            "new recovery code",
-            Some(&holder),
-            Rotation::NewKey,
-            |change| {
-                change.settings.recovery = Some(holder.clone());
-                Ok(())
-            },
-        )?;
+        self.change_keys(Permission::Manage, "new recovery code", Some(&holder), |change| {
+            change.settings.recovery = Some(holder.clone());
+            Ok(())
+        })?;
         Ok(code)
     }
 
+    /// One audit entry that changes who holds the key. Once it is stored, nothing fails the call.
     fn change_keys(
         &mut self,
         needs: Permission,
         action: &str,
         joining: Option<&Holder>,
-        rotation: Rotation,
         work: impl FnOnce(&mut Change) -> Result<()>,
     ) -> Result<()> {
         self.refresh()?;
-        self.commit_keys(needs, action, joining, rotation, work)?;
-        self.refresh().map(drop)
-    }
-
-    pub(super) fn commit_keys(
-        &mut self,
-        needs: Permission,
-        action: &str,
-        joining: Option<&Holder>,
-        rotation: Rotation,
-        work: impl FnOnce(&mut Change) -> Result<()>,
-    ) -> Result<()> {
         self.require(needs)?;
         let keys = self.store.admit(joining)?;
-        let recorded =
-            self.commit(needs, action, None, |change| work(change).map(|()| change.settings.holders()));
-        self.store.settle(keys, rotation, recorded)
+        match self.commit(needs, action, None, |change| work(change).map(|()| change.settings.clone())) {
+            Ok(settings) => self.settings = settings,
+            Err(error) => {
+                self.store.abandon(keys);
+                return Err(error);
+            }
+        }
+        let settled = self.store.settle(&keys, &self.settings.holders());
+        self.notices.extend(settled.err().as_ref().map(key_unchanged));
+        Ok(())
     }
+}
+
+pub(super) fn key_unchanged(error: &anyhow::Error) -> String {
+    format!("The users have changed, but the study's key not yet. Each sign-in tries again. {error:#}")
 }
 
 fn require_a_manager(settings: &Settings) -> Result<()> {

@@ -9,7 +9,7 @@ use crate::job::Job;
 use crate::protocol::testing::{DICTIONARY, STUDY, bundle};
 use crate::store::{DATABASE, KEY_FILE};
 use crate::study::testing::{PASSPHRASE, enrolled, seen_by, today};
-use crate::study::{Amendment, Clock, Role, Study};
+use crate::study::{Amendment, Clock, Permission, Role, Study};
 
 fn sign_in(study: &Study, days_on: u64) -> anyhow::Result<Study> {
     Study::sign_in_at(study.folder(), "ana", PASSPHRASE, Clock::Fixed(today() + Days::new(days_on)))
@@ -95,6 +95,21 @@ fn a_rotated_key_is_followed_by_those_who_stay_and_shuts_out_the_one_who_left() 
     assert_eq!(days_of(&stays, &id), Some(25));
     stays.randomize(&[&id], false, &Job::default()).unwrap();
     assert_refused(leaves.case(&id), "Your access to this study has changed");
+    fs::write(study.folder().join(KEY_FILE), old_keys).unwrap();
+    assert_refused(Study::sign_in(study.folder(), "monitor", PASSPHRASE), "old copy");
+}
+
+#[test]
+fn a_rotation_that_failed_is_not_forgotten() {
+    let (_folder, mut study) = small();
+    seen_by(&mut study, Role::Monitor);
+    let old_keys = fs::read(study.folder().join(KEY_FILE)).unwrap();
+    study.refresh().unwrap();
+    let removal = study.commit(Permission::Manage, "remove user", None, |change| {
+        change.settings.users[1].holder = None;
+        Ok(())
+    });
+    removal.and_then(|()| study.add_user("ben", Role::Monitor, PASSPHRASE)).unwrap();
     fs::write(study.folder().join(KEY_FILE), old_keys).unwrap();
     assert_refused(Study::sign_in(study.folder(), "monitor", PASSPHRASE), "old copy");
 }
