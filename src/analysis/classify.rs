@@ -68,7 +68,8 @@ fn as_stored(study: &Study, source: &dyn Source) -> Result<Vec<Classified>> {
 
 fn read(source: &dyn Source, classifier: &Classifier) -> Result<(Vec<CompactString>, Vec<Profile>)> {
     let names = source.names();
-    let present = |name: &&str| names.iter().any(|known| known.eq_ignore_ascii_case(name));
+    let present =
+        |name: &&str| names.iter().any(|known| crate::table::folded(known) == crate::table::folded(name));
     let absent: Vec<_> =
         classifier.items.iter().map(|item| item.name.as_str()).filter(|name| !present(name)).collect();
     if !absent.is_empty() {

@@ -21,17 +21,11 @@ pub static IMPORT: Command = Command::on_study(
 )
 .taking(
     &[
-        Param::new("file", Kind::InputFile, "CSV or Excel file, with a row an interview")
-            .positional()
-            .required(),
+        Param::new("file", Kind::InputFile, "CSV or Excel, a row an interview").positional().required(),
         DRY_RUN,
-        Param::new("keep-invalid", Kind::Flag, "Keep bad answers as typed, each with a query"),
-        Param::new(
-            "date-order",
-            Kind::OneOf(DateOrder::NAMES),
-            "Order of day and month, if the file does not show it",
-        ),
-        Param::new("ignore", Kind::Text, "Columns to leave out, with commas between"),
+        Param::new("keep-invalid", Kind::Flag, "Keep bad answers, with a query"),
+        Param::new("date-order", Kind::OneOf(DateOrder::NAMES), "Order of day and month"),
+        Param::new("ignore", Kind::Text, "Columns to leave out"),
         Param::new("update", Kind::Flag, "Replace stored values that differ"),
         Param::new("reason", Kind::Text, "Why they are replaced"),
     ],
@@ -65,7 +59,7 @@ fn run_import(study: &mut Study, args: &Args, job: &Job) -> Result<Report> {
         date_order: args.text("date-order").and_then(DateOrder::named),
         ignore: args.list("ignore"),
     };
-    import::import(study, &Sheet::open(args.need("file", Args::path)?)?.without_total(), &options, job)
+    import::import(study, &Sheet::open(args.need("file", Args::path)?)?.without_footer(), &options, job)
 }
 
 fn run_export(study: &mut Study, args: &Args, job: &Job) -> Result<Report> {

@@ -17,8 +17,8 @@ pub enum DateError {
     #[error("is not a date. Write it like 2024-03-15")]
     NotADate,
     #[error(
-        "is ambiguous: its column does not settle which part is the day and which the month. Add \
-         --date-order dmy or --date-order mdy"
+        "is ambiguous: its column does not settle which part is the day and which the month. Set \
+         --date-order to dmy or mdy"
     )]
     Ambiguous,
     #[error("is a bare number, and programs count days from different starts. Save the column as dates")]

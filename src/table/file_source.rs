@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use compact_str::CompactString;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -14,6 +14,8 @@ use super::{
 use crate::text::quoted;
 
 const STRETCH: usize = 4096;
+/// A column with no more distinct numbers than this may be a scale that ends in "6+".
+const FEWEST_MEASUREMENTS: usize = 6;
 
 pub struct FileSource(Sheet);
 
@@ -23,7 +25,7 @@ impl FileSource {
     }
 
     pub fn new(sheet: Sheet) -> Result<Self> {
-        let sheet = sheet.without_total();
+        let sheet = sheet.without_footer();
         ensure!(sheet.row_count() > 0, "{} has no rows below its header.", sheet.name());
         Ok(Self(sheet))
     }
@@ -94,7 +96,7 @@ impl FileSource {
             let parts = || done.iter().map(|parts| &parts[index]);
             Ok(match want {
                 Want::Levels => Some(Values::Levels(merge(parts()))),
-                _ if parts().any(|part| part.has_text) => self.read(&[(column, Want::Levels)])?.pop(),
+                _ if parts().any(|part| part.has_text) => Some(self.read_mixed(column)?),
                 _ => None,
             })
         });
@@ -104,6 +106,21 @@ impl FileSource {
             .zip(numbers)
             .map(|(levels, numbers)| levels.unwrap_or(Values::Numbers(numbers)))
             .collect())
+    }
+
+    /// A slip among measurements is refused, or each of their values would become a level.
+    fn read_mixed(&self, column: usize) -> Result<Values> {
+        let read = |want| self.read(&[(column, want)])?.pop().context("The column could not be read.");
+        let values = read(Want::Levels)?;
+        let Values::Levels(Levels { names, .. }) = &values else { return Ok(values) };
+        let words = names.iter().filter(|name| parse_number(name, None) == Err(NumberError::NotANumber));
+        let is_formula_error = |word: &CompactString| word.starts_with('#') && word.ends_with(['!', '?']);
+        let (has_error, words) = (words.clone().any(is_formula_error), words.count());
+        if has_error || names.len() - words > FEWEST_MEASUREMENTS.max(2 * words) {
+            read(Want::Numbers)
+        } else {
+            Ok(values)
+        }
     }
 }
 
@@ -179,7 +196,7 @@ mod tests {
 
     #[test]
     fn columns_come_back_typed() {
-        let text = "ID;Group;x;y\n10;b;1,250;TRUE\n007;A;NA;no\n9;a;2,5;1\nTotal;;3,75;2\n";
+        let text = "ID;Group;x;y\n10;b;1,250;TRUE\n007;A;NA;no\n9;a;2,5;1\nTotal;;3,75;2\nSource: the spring survey\n";
         let wanted =
             [("id", Want::Levels), ("group", Want::Either), ("x", Want::Either), ("y", Want::Numbers)];
         let table = select(text, &wanted).unwrap();
@@ -197,6 +214,16 @@ mod tests {
     }
 
     #[test]
+    fn a_slip_among_measurements_is_no_level() {
+        let either =
+            |cells: &str| select(&format!("x\n{}", cells.replace(' ', "\n")), &[("x", Want::Either)]);
+        assert_eq!(either("0 1 2 3+").unwrap().levels("x").unwrap().names.len(), 4);
+        for cells in ["1 2 3 4 5 6 7 8kg", "1 0 #DIV/0!"] {
+            assert!(either(cells).unwrap_err().to_string().contains("is not a number"));
+        }
+    }
+
+    #[test]
     fn stretches_join_in_order() {
         let rows: String = (0..2 * STRETCH).map(|i| format!("{i},g{}\n,\n", i % 3)).collect();
         let table = select(&format!("x,g\n{rows}"), &[("x", Want::Numbers), ("g", Want::Levels)]).unwrap();
@@ -210,6 +237,8 @@ mod tests {
         for (text, expected) in [
             ("x,y\n1,2\n\nten,3", "Row 4 of file, column \"x\": \"ten\" is not a number."),
             ("x,y\n\"1,234\",2", "ambiguous"),
+            ("x,y\n12.500,\"70,5\"", "ambiguous"),
+            ("x;y\n12.500;1\n900;2", "ambiguous"),
             ("x,X\n1,2", "both called"),
             ("x,y", "no rows"),
         ] {

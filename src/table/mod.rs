@@ -4,6 +4,7 @@ mod cell;
 mod data;
 mod date;
 mod file_source;
+mod margins;
 mod number;
 mod records;
 mod sheet;

@@ -1,5 +1,6 @@
 //! The one reader of tables: a header and rows of text, out of a file as people really save it.
 
+use std::borrow::Cow;
 use std::io::{Cursor, Read, SeekFrom};
 use std::ops::Range;
 use std::path::Path;
@@ -10,7 +11,8 @@ use csv::StringRecord;
 use unicode_normalization::UnicodeNormalization;
 
 use super::cell::clean;
-use super::number::{DecimalMark, NumberError, finite, parse_number};
+use super::margins::{header_among, is_footer};
+use super::number::DecimalMark;
 use super::records::{self, Record};
 use super::workbook;
 use crate::text::{quoted, suggestion};
@@ -20,6 +22,7 @@ pub const MAX_BYTES: usize = 1 << 30;
 pub const MAX_COLUMNS: usize = 16_384;
 /// How far down the header may be, in rows that hold something.
 const TOP_ROWS: usize = 30;
+const MOST_FOOTER_ROWS: usize = 5;
 
 pub struct Sheet {
     name: String,
@@ -27,6 +30,7 @@ pub struct Sheet {
     separator: u8,
     header: Vec<String>,
     header_row: u32,
+    footer_row: Option<u32>,
     /// Those below the header.
     records: Vec<Record>,
     unread: Vec<String>,
@@ -56,12 +60,12 @@ impl Row {
         self.cells.iter().map(clean)
     }
 
-    fn filled(&self) -> impl Iterator<Item = &str> {
+    pub(super) fn filled(&self) -> impl Iterator<Item = &str> {
         self.cells().filter(|cell| !cell.is_empty())
     }
 
     /// Up to its last cell that holds something.
-    fn width(&self) -> usize {
+    pub(super) fn width(&self) -> usize {
         (0..self.cells.len()).rfind(|&column| !self.get(column).is_empty()).map_or(0, |last| last + 1)
     }
 }
@@ -122,7 +126,8 @@ impl Sheet {
         check_size(text.len())?;
         let records = records::locate(text.as_bytes(), separator)?;
         let (header, unread, marks) = (Vec::new(), Vec::new(), OnceLock::new());
-        let mut sheet = Self { name, text, separator, header, header_row: 0, records, unread, marks };
+        let mut sheet =
+            Self { name, text, separator, header, header_row: 0, footer_row: None, records, unread, marks };
         let top: Vec<Row> = sheet.cursor(0..sheet.records.len()).take(TOP_ROWS).collect::<Result<_>>()?;
         let header = header_among(&top).context("It is empty.")?;
         ensure!(header.width() <= MAX_COLUMNS, "It has more than {MAX_COLUMNS} columns, which is the limit.");
@@ -180,23 +185,23 @@ impl Sheet {
         self.cursor(0..self.records.len())
     }
 
-    /// Leaves out a last row that adds up the others, as it would pass for a person.
-    pub fn without_total(mut self) -> Self {
-        let last = self.records.iter().rposition(|record| !record.blank).unwrap_or(0);
-        let is_total = |row: Row| {
-            let mut filled = row.cells().enumerate().filter(|(_, cell)| !cell.is_empty());
-            let Some((column, label)) = filled.next() else { return false };
-            // "Total" is also a level, beside "partial" and "none".
-            let is_level =
-                || self.cursor(0..last).flatten().any(|above| above.get(column).eq_ignore_ascii_case(label));
-            ["total", "totals", "grand total"].contains(&label.to_lowercase().trim_end_matches(':'))
-                && filled.all(|(_, cell)| parse_number(cell, None) != Err(NumberError::NotANumber))
-                && !is_level()
-        };
-        if self.cursor(last..self.records.len()).flatten().any(is_total) {
+    /// Leaves out the totals and footnotes below a table of people.
+    pub fn without_footer(mut self) -> Self {
+        for _ in 0..MOST_FOOTER_ROWS {
+            let last = self.records.iter().rposition(|record| !record.blank).unwrap_or(0);
+            let mut rows = self.cursor(last..self.records.len()).flatten();
+            if !rows.any(|row| is_footer(&row, self.header.len(), self.cursor(0..last).flatten())) {
+                break;
+            }
+            self.footer_row = Some(self.records[last].number);
             self.records.truncate(last);
         }
         self
+    }
+
+    /// Where what [`Self::without_footer`] left out begins.
+    pub fn footer_row(&self) -> Option<u32> {
+        self.footer_row
     }
 
     pub fn row_count(&self) -> usize {
@@ -218,12 +223,17 @@ impl Sheet {
     /// What is needed to read `text` from this column: the decimal mark that the column's other numbers
     /// show, or else the rest of the file. Few spellings need one, so the file is searched only for those.
     pub fn decimal_mark(&self, column: usize, text: &str) -> Option<DecimalMark> {
-        let doubtful = matches!(text.as_bytes(), [.., b',', _, _, _])
-            || (self.separator != b',' && matches!(text.as_bytes(), [.., b'.', _, _, _]));
-        if doubtful { *self.marks.get_or_init(|| self.find_marks()).get(column)? } else { None }
+        let [.., written @ (b',' | b'.'), _, _, _] = *text.as_bytes() else { return None };
+        let shown = self.marks.get_or_init(|| self.find_marks()).get(column).copied().flatten();
+        // Semicolons come from where decimals take a comma, so there 12.500 is in doubt.
+        shown.or((written == b'.' && self.separator == b';').then_some(DecimalMark::Comma))
     }
 
     fn find_marks(&self) -> Vec<Option<DecimalMark>> {
+        let mut in_quotes = self.text.split('"').skip(1).step_by(2);
+        if self.separator == b',' && !in_quotes.any(|cell| cell.contains(',')) {
+            return Vec::new();
+        }
         let mut seen = vec![[false; 2]; self.header.len()];
         for row in self.rows().flatten() {
             for (cell, seen) in row.cells().zip(&mut seen).filter(|(cell, _)| cell.contains([',', '.'])) {
@@ -311,7 +321,7 @@ fn check_size(bytes: usize) -> Result<()> {
     Ok(())
 }
 
-fn decode(bytes: Vec<u8>) -> Result<String> {
+fn decode(mut bytes: Vec<u8>) -> Result<String> {
     let encoding = encoding_rs::Encoding::for_label(csv_nose::detect_encoding(&bytes).name.as_bytes());
     let (text, _, is_damaged) = encoding.context("Its encoding is unusual.")?.decode(&bytes);
     ensure!(!is_damaged, "Some of its characters are damaged. Save it again as CSV UTF-8.");
@@ -319,32 +329,21 @@ fn decode(bytes: Vec<u8>) -> Result<String> {
         let line = text[..=at].lines().count();
         bail!("Line {line} holds a NUL character, so it is not CSV or Excel. Save it again as CSV UTF-8.");
     }
-    Ok(text.into_owned())
+    // A large file is not held twice.
+    let Cow::Borrowed(unchanged) = text else { return Ok(text.into_owned()) };
+    bytes.drain(..bytes.len() - unchanged.len());
+    Ok(String::from_utf8(bytes)?)
 }
 
 fn sniff_separator(text: &str) -> u8 {
-    // A comma in a title would outvote the separator of a short table below it.
-    let title = text.split_inclusive('\n').take(3).take_while(|line| !line.contains([';', '\t', '|', '"']));
-    let title: Vec<&str> = title.collect();
-    let gap = title.iter().rposition(|line| line.trim().is_empty()).unwrap_or(0);
-    let table = &text.as_bytes()[title[..gap].concat().len()..];
-    let sample = &table[..table.len().min(1 << 14)];
+    let top = text[..text.floor_char_boundary(1 << 14)].split(['\r', '\n']).filter(|line| !line.is_empty());
+    // A title or a footnote would let decimal commas outvote the separator of a short table.
+    let is_table = |line: &&str| line.contains([';', '\t', '|']);
+    let has_margins = 2 * top.clone().filter(is_table).count() >= top.clone().count();
+    let sample = top.filter(|line| !has_margins || is_table(line)).collect::<Vec<_>>().join("\n");
     let mut sniffer = csv_nose::Sniffer::new();
-    let found = sniffer.sample_size(csv_nose::SampleSize::Records(TOP_ROWS)).sniff_bytes(sample);
+    let found = sniffer.sample_size(csv_nose::SampleSize::Records(TOP_ROWS)).sniff_bytes(sample.as_bytes());
     found.map(|found| found.dialect.delimiter).ok().filter(|found| b";\t|".contains(found)).unwrap_or(b',')
-}
-
-/// The first row that is no title. A title fills few cells, or stops short of a row of names below it.
-fn header_among(top: &[Row]) -> Option<&Row> {
-    let fullest = top.iter().map(|row| row.filled().count()).max()?;
-    let is_title = |index: usize| {
-        let names_below = |next: &Row| {
-            next.width() > top[index].width()
-                && next.cells().all(|cell| !cell.is_empty() && finite(cell).is_none())
-        };
-        top[index].filled().count() * 2 <= fullest || top.get(index + 1).is_some_and(names_below)
-    };
-    top.get((0..top.len()).find(|&index| !is_title(index))?)
 }
 
 #[cfg(test)]
@@ -380,6 +379,11 @@ mod tests {
             let expected = ["id|name|weight", "007|Muñoz|70.5", "8|Bélanger, \"Al\"|81"];
             assert_eq!(cells(bytes.clone()).unwrap(), expected, "{}", String::from_utf8_lossy(&bytes));
         }
+    }
+
+    #[test]
+    fn another_separator_inside_cells_is_text() {
+        assert_eq!(cells("id,drugs\n1,a;b\n2,c;d\n3,e;f").unwrap()[..2], ["id|drugs", "1|a;b"]);
     }
 
     #[test]

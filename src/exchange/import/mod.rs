@@ -84,6 +84,9 @@ pub fn import(study: &mut Study, sheet: &Sheet, options: &Options, job: &Job) ->
     if !header.passed_over.is_empty() {
         report.note(format!("Columns left out: {}.", header.passed_over.join(", ")));
     }
+    if let Some(row) = sheet.footer_row() {
+        report.note(format!("From row {row} on is a total or a footnote, which is left out."));
+    }
     if !header.extra.is_empty() {
         report.warning(format!(
             "The study has no field for these columns, which are left out: {}.",
@@ -114,7 +117,11 @@ fn refusal(sheet: &Sheet, mut problems: Vec<Problem>) -> String {
         !is_ambiguous || is_first
     });
     let (at_least, found) = (if is_cut_short { "at least " } else { "" }, count(problems.len(), "problem"));
-    let mut message = format!("Nothing was imported. {} has {at_least}{found}:", sheet.name());
+    let advice = match problems.iter().any(|problem| problem.why.starts_with("Expected")) {
+        true => " Mend the file, or use --keep-invalid.",
+        false => "",
+    };
+    let mut message = format!("Nothing was imported. {} has {at_least}{found}.{advice}", sheet.name());
     for Problem { row, column, value, why } in problems.iter().take(MOST_PROBLEMS) {
         let _ = match (cut(column, 60).as_ref(), value.as_str()) {
             ("", "") => write!(message, "\n{why}"),
@@ -122,9 +129,6 @@ fn refusal(sheet: &Sheet, mut problems: Vec<Problem>) -> String {
             ("", value) => write!(message, "\nRow {row} has {}. {why}", quoted(value)),
             (column, value) => write!(message, "\nRow {row}, {column} is {}. {why}", quoted(value)),
         };
-    }
-    if problems.iter().any(|problem| problem.why.starts_with("Expected")) {
-        message += "\nMend the file, or add --keep-invalid to store bad answers as typed, each with a query.";
     }
     message
 }

@@ -5,7 +5,7 @@ use compact_str::{CompactString, ToCompactString};
 
 use super::cells::{Cells, Fault};
 use crate::protocol::{Answer, Answers, FormId, Part, Protocol, Visit};
-use crate::study::import::{Arrival, Delivery};
+use crate::study::import::{Arrival, Delivery, NO_SUCH_SITE};
 use crate::table::{Bookmark, Row, Rows, is_missing};
 use crate::text::suggestion;
 
@@ -126,7 +126,7 @@ impl<'a> Reading<'a> {
         let as_group =
             || sites.iter().find(|site| crate::exchange::names::as_redcap(site) == text).map(String::as_str);
         let found = self.protocol.find_site(text).or_else(as_group);
-        found.ok_or_else(|| Fault::new(column, format!("There is no such site. {}", suggestion(text, sites))))
+        found.ok_or_else(|| Fault::new(column, format!("{NO_SUCH_SITE} {}", suggestion(text, sites))))
     }
 
     fn interview(&mut self, keep_invalid: bool) {

@@ -20,6 +20,8 @@ use crate::text::count;
 const BATCH: usize = 1024;
 /// Past this, a file is wrong throughout, and reading on only makes its owner wait.
 pub const MOST_PROBLEMS: usize = 5000;
+/// How a reader begins that problem, so that the person is not also said to lack a site.
+pub const NO_SUCH_SITE: &str = "There is no such site.";
 
 /// The people in a file. Each is read when their turn comes, so that they need not all be in memory.
 pub trait Arrivals: Sync {

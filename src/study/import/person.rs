@@ -3,7 +3,7 @@
 use chrono::NaiveDate;
 use compact_str::{CompactString, ToCompactString};
 
-use super::{Arrival, Context, Imported, Problem, merge};
+use super::{Arrival, Context, Imported, NO_SUCH_SITE, Problem, merge};
 use crate::protocol::{Part, VisitId};
 use crate::study::Case;
 use crate::text::quoted;
@@ -71,6 +71,7 @@ fn site(context: &Context, case: &mut Case, arrival: &mut Arrival) {
         _ if case.stored.is_some() => format!("They belong to site {}, which never changes.", case.site),
         [only] if site.is_empty() => return case.site = only.into(),
         sites if sites.iter().any(|own| *own == site) => return case.site = site,
+        _ if arrival.problems.iter().any(|problem| problem.why.starts_with(NO_SUCH_SITE)) => return,
         _ if site.is_empty() => {
             "The study does not have this ID yet, and a new participant needs a site.".into()
         }
@@ -116,7 +117,7 @@ pub(super) fn differs(
     if context.may_update {
         return outcome.replaced.push(Problem { why: old.into(), ..place });
     }
-    let why = format!("The study has {}. To replace it, add --update and --reason.", shown(old));
+    let why = format!("The study has {}. To replace it, use --update, with a reason.", shown(old));
     arrival.problems.push(Problem { why, ..place });
 }
 
