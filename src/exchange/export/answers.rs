@@ -6,13 +6,14 @@ use super::privacy::{GROUPED_FROM, Treatment};
 use crate::exchange::names;
 use crate::protocol::{Answer, Field, FieldKind, Protocol};
 
-const REASONS: [(&str, &str); 6] = [
+const REASONS: [(&str, &str); 7] = [
     ("blank", "Not answered"),
     ("skipped", "Skipped by branching"),
     ("dont_know", "Did not know"),
     ("refused", "Refused"),
     ("invalid", "Not a valid answer"),
     ("not_asked", "The form was not filled in"),
+    ("repeated", "The form was repeated, in rows of its own"),
 ];
 
 pub fn values(field: &Field, layout: Layout, treatment: Treatment) -> Vec<Filled<'_>> {
@@ -111,7 +112,14 @@ pub fn reason<'a>(protocol: &Protocol, field: &'a Field, shows_typed: bool) -> F
         Some(Answer::Invalid(typed)) if shows_typed => {
             put(cell, format_args!("{}{typed}", names::INVALID_PREFIX))
         }
-        answer => answer.map_or(Some("not_asked"), Answer::reason).map(|reason| cell.push_str(reason)),
+        Some(answer) => answer.reason().map(|reason| cell.push_str(reason)),
+        None => {
+            let is_main_row = subject.interview.is_none_or(|held| held.instance == 0);
+            let mut repeats = subject.case.interviews.iter().filter(|held| is_main_row && held.instance > 0);
+            let is_repeated = repeats.any(|held| held.forms.contains(&field.form));
+            cell.push_str(if is_repeated { "repeated" } else { "not_asked" });
+            Some(())
+        }
     };
     Filled::new(names::reason(protocol, field), format!("Why {} is missing", field.name), Kind::Text, fill)
         .coded(REASONS)

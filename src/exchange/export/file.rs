@@ -18,7 +18,7 @@ use crate::text::count;
 
 const EXCEL_ROWS: usize = 1_048_575;
 /// A workbook is built in memory, since a temporary file would not be encrypted.
-const EXCEL_CELLS: usize = 12_000_000;
+const EXCEL_CELLS: usize = 5_000_000;
 
 pub fn export(
     study: &mut Study,

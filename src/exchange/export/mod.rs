@@ -14,6 +14,7 @@ pub use columns::{Column, Kind};
 pub use file::export;
 
 use crate::job::Job;
+use crate::protocol::VisitId;
 use crate::study::{Permission, Study, Summary, id_order};
 use columns::Subject;
 use layouts::Plan;
@@ -66,7 +67,12 @@ impl Export {
         let Plan { columns: filled, mut left_out, .. } = Plan::new(study, layout, is_identified)?;
         let (protocol, roster, today) = (&**study.protocol(), study.roster()?, study.today());
         let sees_arms = study.can(Permission::SeeOutcomesByArm);
-        let is_wanted = |person: &Summary| layout != Layout::Participants || person.is_enrolled();
+        // In a REDCap project with several arms, only the first arm's people have the baseline event.
+        let began_later = |person: &Summary| {
+            !person.was_held(VisitId::BASELINE) && protocol.visits().any(|visit| person.was_held(visit.id))
+        };
+        let is_wanted =
+            |person: &Summary| layout != Layout::Participants || person.is_enrolled() || began_later(person);
         let mut people: Vec<(_, Box<str>)> = Vec::new();
         study.each_batch(|cases| {
             job.advance(0.9 * people.len() as f64 / roster.len() as f64)?;

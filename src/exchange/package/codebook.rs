@@ -41,12 +41,11 @@ pub fn choices(datasets: &[Dataset]) -> Table {
 }
 
 pub fn left_out(datasets: &[Dataset]) -> Table {
-    let is_everywhere =
-        |left: &LeftOut| datasets.iter().all(|dataset| dataset.export.left_out.contains(left));
+    let is_everywhere = |left: &LeftOut| datasets.iter().all(|dataset| dataset.left_out.contains(left));
     let mut table =
         Table::new("left_out", "Left out or coarsened", ["what", "from", "why"]).when_empty("Nothing.");
     for (index, dataset) in datasets.iter().enumerate() {
-        for left in dataset.export.left_out.iter().filter(|left| index == 0 || !is_everywhere(left)) {
+        for left in dataset.left_out.iter().filter(|left| index == 0 || !is_everywhere(left)) {
             table.push(row![&left.what, if is_everywhere(left) { "both" } else { dataset.name }, left.why]);
         }
     }

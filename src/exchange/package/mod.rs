@@ -5,14 +5,15 @@ mod scripts;
 mod variable;
 
 use std::borrow::Cow;
+use std::io::Write;
 
 use anyhow::Result;
-use variable::{Dataset, Variable};
+use variable::Dataset;
 
 use super::export::{Export, Kind, Layout};
 use crate::files::{self, Destination};
 use crate::job::Job;
-use crate::report::{Format, Report, Table};
+use crate::report::{Cell, Format, Report, Style, Table};
 use crate::row;
 use crate::store::plain::PlainDatabase;
 use crate::study::Study;
@@ -35,28 +36,32 @@ pub fn package(study: &mut Study, folder: &Destination, is_identified: bool, job
     let files = FILES.map(|(name, _)| Destination::new(folder.path.join(name), folder.existing));
     files.iter().try_for_each(Destination::check)?;
     study.refresh()?;
-    let gather = |layout: Layout| {
-        anyhow::Ok(Dataset::new(layout.name(), Export::gather(study, layout, is_identified, job)?))
-    };
-    let datasets = [gather(Layout::Participants)?, gather(Layout::Interviews)?];
+    let first = Export::gather(study, Layout::Participants, is_identified, job)?;
     let kind = if is_identified { "identified" } else { "de-identified" };
-    let arms = if datasets[0].export.has_arms { ", with arms" } else { "" };
-    job.check()?;
+    let arms = if first.has_arms { ", with arms" } else { "" };
     files::create_private_folder(&folder.path)?;
-    study.note("export", None, &format!("package, {kind}{arms}: {}", count(datasets[0].rows, "person")))?;
+    study.note("export", None, &format!("package, {kind}{arms}: {}", count(first.row_count(), "person")))?;
 
     let [participants, interviews, page, variables, choices, r, stata, spss, database] = &files;
-    let tables = [codebook::variables(&datasets), codebook::choices(&datasets)];
-    datasets.iter().zip([participants, interviews]).try_for_each(|(dataset, to)| write_csv(dataset, to))?;
-    tables
-        .iter()
-        .zip([variables, choices])
-        .try_for_each(|(table, to)| to.write_with(|file| Ok(table.write_csv(file)?)))?;
+    let mut datasets = Vec::new();
+    database.make(|file| {
+        let database = PlainDatabase::open(file.path())?;
+        // One layout is in memory at a time, and the first file is kept only once the second is whole.
+        participants.write_with(|out| {
+            datasets.push(write_data(Layout::Participants, first, out, &database)?);
+            let second = Export::gather(study, Layout::Interviews, is_identified, job)?;
+            interviews.write_with(|out| {
+                write_data(Layout::Interviews, second, out, &database).map(|it| datasets.push(it))
+            })
+        })?;
+        write_table(&codebook::variables(&datasets), variables, &database)?;
+        write_table(&codebook::choices(&datasets), choices, &database)?;
+        database.finish()
+    })?;
     codebook::page(study, &datasets, kind)?.save_as(Format::Html, page)?;
     r.write(scripts::R)?;
     stata.write(scripts::stata(&datasets))?;
     spss.write(scripts::spss(&datasets))?;
-    database.make(|file| write_database(PlainDatabase::open(file.path())?, &datasets, &tables))?;
 
     let mut report = Report::new(format!("Exported to {}, {kind}", folder.path.display()));
     report.note(format!(
@@ -76,10 +81,14 @@ pub fn package(study: &mut Study, folder: &Destination, is_identified: bool, job
     Ok(report)
 }
 
-fn write_csv(dataset: &Dataset, to: &Destination) -> Result<()> {
-    let header = dataset.variables.iter().map(|variable| variable.name.as_str()).collect();
-    let rows = [header].into_iter().chain(dataset.export.rows());
-    to.write_with(|file| spreadsheet::write_csv(file, rows, on_one_line))
+fn write_data(layout: Layout, export: Export, csv: impl Write, database: &PlainDatabase) -> Result<Dataset> {
+    let dataset = Dataset::new(layout.name(), &export);
+    let names = dataset.variables.iter().map(|variable| variable.name.as_str());
+    spreadsheet::write_csv(csv, [names.clone().collect()].into_iter().chain(export.rows()), on_one_line)?;
+    let columns: Vec<_> =
+        names.zip(export.columns.iter().map(|column| column.kind == Kind::Number)).collect();
+    database.add(dataset.name, &columns, export.rows())?;
+    Ok(dataset)
 }
 
 /// SPSS reads a line as a row.
@@ -90,18 +99,9 @@ fn on_one_line(cell: &str) -> Cow<'_, str> {
     }
 }
 
-fn write_database(database: PlainDatabase, datasets: &[Dataset], tables: &[Table]) -> Result<()> {
-    for dataset in datasets {
-        let is_numeric = |variable: &Variable| variable.column.kind == Kind::Number;
-        let columns: Vec<_> =
-            dataset.variables.iter().map(|variable| (variable.name.as_str(), is_numeric(variable))).collect();
-        database.add(dataset.name, &columns, dataset.export.rows())?;
-    }
-    for table in tables {
-        let columns: Vec<_> = table.columns.iter().map(|column| (column.name.as_str(), false)).collect();
-        let texts =
-            |row: &Vec<crate::report::Cell>| row.iter().map(|cell| cell.shown(Default::default())).collect();
-        database.add(&table.name, &columns, table.rows.iter().map(texts))?;
-    }
-    database.finish()
+fn write_table(table: &Table, to: &Destination, database: &PlainDatabase) -> Result<()> {
+    to.write_with(|file| Ok(table.write_csv(file)?))?;
+    let columns: Vec<_> = table.columns.iter().map(|column| (column.name.as_str(), false)).collect();
+    let texts = |row: &Vec<Cell>| row.iter().map(|cell| cell.shown(Style::Plain)).collect();
+    database.add(&table.name, &columns, table.rows.iter().map(texts))
 }

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::exchange::export::{Column, Export, Kind};
+use crate::exchange::export::{Column, Export, Kind, LeftOut};
 
 /// Stata's limit, which is the tightest.
 const LONGEST_NAME: usize = 32;
@@ -21,12 +21,12 @@ pub struct Variable {
 pub struct Dataset {
     pub name: &'static str,
     pub variables: Vec<Variable>,
-    pub export: Export,
+    pub left_out: Vec<LeftOut>,
     pub rows: usize,
 }
 
 impl Dataset {
-    pub fn new(name: &'static str, export: Export) -> Self {
+    pub fn new(name: &'static str, export: &Export) -> Self {
         let mut names = Names::default();
         let variable = |column: &Column| {
             let width = column.choices.iter().map(|choice| choice.code.len()).fold(1, usize::max);
@@ -49,7 +49,7 @@ impl Dataset {
                 }
             }
         }
-        Self { name, variables, rows: export.row_count(), export }
+        Self { name, variables, rows: export.row_count(), left_out: export.left_out.clone() }
     }
 }
 
