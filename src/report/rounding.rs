@@ -14,11 +14,19 @@ pub(super) struct Spread {
     /// The smallest size above zero.
     finest: f64,
     whole: bool,
+    /// The largest size among other numbers that share its rounding.
+    at_least: f64,
 }
 
 impl Default for Spread {
     fn default() -> Self {
-        Self { low: f64::INFINITY, high: f64::NEG_INFINITY, finest: f64::INFINITY, whole: true }
+        Self {
+            low: f64::INFINITY,
+            high: f64::NEG_INFINITY,
+            finest: f64::INFINITY,
+            whole: true,
+            at_least: 0.0,
+        }
     }
 }
 
@@ -44,9 +52,13 @@ impl Spread {
         self.low > self.high
     }
 
+    fn largest(&self) -> f64 {
+        if self.is_empty() { self.at_least } else { self.low.abs().max(self.high.abs()).max(self.at_least) }
+    }
+
     /// Settles `Plain` on enough decimals for three digits of the largest, and a sight of the smallest.
     pub fn settle(&self, style: Style) -> Style {
-        let for_largest = 2.0 - self.low.abs().max(self.high.abs()).log10().floor();
+        let for_largest = 2.0 - self.largest().log10().floor();
         let for_finest = [10.0, 1.0, 0.01].iter().filter(|&&size| self.finest < size).count();
         match style {
             Style::Plain if self.whole => Style::Decimals(0),
@@ -105,6 +117,17 @@ impl Table {
                 spread.include(cell.number().unwrap_or(f64::NAN));
             }
         }
+        // An estimate and its interval are read together.
+        for (first, trio) in self.columns.windows(3).enumerate() {
+            if trio[1].name.ends_with("low") && trio[2].name.ends_with("high") && !spreads[first].whole {
+                let finest =
+                    spreads[first..first + 3].iter().map(|it| it.finest).fold(f64::INFINITY, f64::min);
+                let largest = spreads[first..first + 3].iter().map(Spread::largest).fold(0.0, f64::max);
+                spreads[first..first + 3]
+                    .iter_mut()
+                    .for_each(|it| (it.finest, it.at_least) = (finest, largest));
+            }
+        }
         spreads
     }
 }
@@ -113,7 +136,12 @@ impl Estimate {
     /// "0.42 (0.10, 0.74)".
     pub(super) fn figures(&self) -> String {
         let largest = Spread::of([self.value, self.low, self.high].map(f64::abs)).high;
-        let style = if (0.02..100.0).contains(&largest) { Style::Decimals(2) } else { Style::Plain };
+        let is_rounding_error = largest < 1e-12;
+        let style = if (0.02..100.0).contains(&largest) || is_rounding_error {
+            Style::Decimals(2)
+        } else {
+            Style::Plain
+        };
         let [value, low, high] = [self.value, self.low, self.high].map(|value| rounded(value, style));
         if self.low.is_finite() || self.high.is_finite() {
             format!("{value} ({low}, {high})")

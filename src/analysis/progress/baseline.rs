@@ -5,12 +5,14 @@ use anyhow::Result;
 use crate::analysis::describe::baseline_table;
 use crate::protocol::{Field, FieldKind, VisitId};
 use crate::report::{Cell, Report, Style};
+use crate::row;
 use crate::study::{Study, identifies};
 use crate::table::{Source, Want};
 
 /// Beside the outcomes. A dictionary asks who someone is before it asks what they do.
 const MOST_TRAITS: usize = 8;
 const MOST_CHOICES: usize = 8;
+const INDENT: &str = "\u{2003}";
 
 pub fn baseline(study: &Study, site: Option<&str>, by_arm: bool) -> Result<Report> {
     let (protocol, source) = (study.protocol(), study.source(site)?);
@@ -41,21 +43,32 @@ pub fn baseline(study: &Study, site: Option<&str>, by_arm: bool) -> Result<Repor
     let wanted: Vec<_> =
         columns.iter().map(|&name| (name, Want::Either)).chain(by.map(|by| (by, Want::Levels))).collect();
     let mut table = baseline_table(&source.select(&wanted)?, &columns, by)?;
-    // In words, and each question once.
-    for rows in table.rows.chunk_by_mut(|a, b| a.first() == b.first()) {
-        let name = rows[0].first().map(|cell| cell.shown(Style::Plain)).unwrap_or_default();
-        let field = fields.iter().find(|field| field.name == name && !field.label.is_empty());
-        let mut words = field.map_or(name.replace('_', " "), |field| field.label.clone());
-        for row in rows {
-            if let [question, Cell::Text(level), ..] = row.as_mut_slice() {
-                *question = std::mem::take(&mut words).into();
-                if Some(name.as_str()) == groups && protocol.risk_groups.label(level) != *level {
-                    *level = format!("{level}: {}", protocol.risk_groups.label(level)).into();
+    let name_of = |cell: &Cell| cell.shown(Style::Plain);
+    let mut rows = Vec::new();
+    // As a journal prints it: each question in words, with its levels set in below it.
+    for levels in table.rows.chunk_by(|a, b| a[0] == b[0]) {
+        let name = name_of(&levels[0][0]);
+        let field = fields.iter().find(|field| field.name == name);
+        let question = field.map_or(name.replace('_', " "), |field| field.label.clone());
+        let is_one_line = levels.iter().skip(1).all(|row| name_of(&row[1]) == "(missing)");
+        if !is_one_line {
+            rows.push([row![&question], vec![Cell::from(""); table.columns.len() - 2]].concat());
+        }
+        for (index, row) in levels.iter().enumerate() {
+            let level = name_of(&row[1]);
+            let words = match protocol.risk_groups.label(&level) {
+                _ if is_one_line && index == 0 => format!("{question} – {level}"),
+                label if Some(name.as_str()) == groups && label != level => {
+                    format!("{INDENT}{level}: {label}")
                 }
-            }
+                _ => format!("{INDENT}{level}"),
+            };
+            rows.push([row![words], row[2..].to_vec()].concat());
         }
     }
-    table.columns.iter_mut().take(1).for_each(|column| column.name = "question".into());
+    table.rows = rows;
+    table.columns.remove(0);
+    table.columns[0].name = "characteristic".into();
     let mut report = Report::default();
     report.table(table).note("People who withdrew their data or were randomized in error are left out.");
     Ok(report)

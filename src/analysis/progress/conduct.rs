@@ -93,7 +93,7 @@ pub fn adverse_events(cohort: &Cohort, by_arm: bool) -> Result<Option<Report>> {
     let rows = arms.with_total(&all);
     let rows = rows.map(|(arm, it)| row![arm, it.people, it.with_event, it.events, it.serious, it.to_report]);
     let mut report = Report::new(cohort.title("Adverse events"));
-    report.table(Table::new("adverse_events", "", columns).with_rows(rows));
     report.note("An event counts as serious until its form says that it was not.");
+    report.table(Table::new("adverse_events", "", columns).with_rows(rows));
     Ok(Some(report))
 }

@@ -17,12 +17,11 @@ pub fn forest(forest: &Forest, panel: &[Estimate]) -> Svg {
     let right = figures_end - room_for(forest.rows.iter().map(Estimate::figures), 240.0) - 8.0;
     let x = |value: f64| left + scale.at(value) * (right - left);
 
-    let mut section = "";
+    let (mut section, mut headings) = ("", Vec::new());
     for row in panel {
         if row.section != section {
             section = &row.section;
-            let y = svg.next_row();
-            svg.text("bold", (0.0, y + 2.0), &fitted(section, WIDTH));
+            headings.push((svg.next_row(), section));
         }
         let (y, tone) = (svg.next_row(), row.tone.class());
         svg.text("", (indent, y), &fitted(&row.label, labels));
@@ -34,6 +33,10 @@ pub fn forest(forest: &Forest, panel: &[Estimate]) -> Svg {
     }
     svg.line("axis", &[(x(forest.reference), 0.0), (x(forest.reference), svg.height)]);
     svg.axis(&scale, (left, right), 0.0, &forest.axis);
+    for (y, heading) in headings {
+        svg.rectangle("track", (0.0, y - ROW / 2.0 + 2.0), (WIDTH, y + ROW / 2.0 - 1.0));
+        svg.text("bold", (4.0, y + 1.0), &fitted(heading, WIDTH));
+    }
     let key = tone_key(panel.iter().map(|row| row.tone));
     if !key.is_empty() {
         let y = svg.next_row();

@@ -9,7 +9,8 @@ use crate::text::{cut, printable};
 
 const GAP: usize = 2;
 /// Text is not folded narrower than this to save a band.
-const NARROWEST_TEXT: usize = 16;
+const NARROWEST_TEXT: usize = 12;
+const LONGEST_LABEL_WORD: usize = 16;
 /// Past this many rows, long text is cut, since folding all of it would take longer than a frame.
 const MOST_FOLDED_ROWS: usize = 2000;
 
@@ -41,8 +42,11 @@ pub(super) fn bands(table: &Table, width: usize) -> Vec<Band> {
         }
         band
     };
+    let words = if total(&natural) > width { longest_words(table) } else { vec![0; natural.len()] };
     let text_up_to = |most: usize| -> Vec<Field> {
-        let narrow = |field: &Field| if field.numeric { field.width } else { field.width.min(most) };
+        let whole_words = |field: &Field| most.max(words[field.column].min(width / 5 * 2));
+        let narrow =
+            |field: &Field| if field.numeric { field.width } else { field.width.min(whole_words(field)) };
         natural.iter().map(|field| Field { width: narrow(field), ..field.clone() }).collect()
     };
     let longest = natural.iter().map(|field| field.width).max().unwrap_or(0).min(width).max(NARROWEST_TEXT);
@@ -71,7 +75,7 @@ fn measure(table: &Table) -> Vec<Field> {
         let label = table.columns[column].label();
         let style = spread.settle(table.columns[column].style);
         let numbers = widest([spread.low, spread.high].map(|value| rounded(value, style)));
-        let width = widths[column].max(numbers).max(widest(label.split(' ')).min(NARROWEST_TEXT));
+        let width = widths[column].max(numbers).max(widest(label.split(' ')).min(LONGEST_LABEL_WORD));
         Field {
             column,
             label,
@@ -83,12 +87,26 @@ fn measure(table: &Table) -> Vec<Field> {
     table.spreads().into_iter().enumerate().map(field).collect()
 }
 
+/// By column, in its label or its first rows. Folding any narrower would break a word or a time in two.
+fn longest_words(table: &Table) -> Vec<usize> {
+    let mut words: Vec<_> = table.columns.iter().map(|column| widest(column.label().split(' '))).collect();
+    for row in table.rows.iter().take(MOST_FOLDED_ROWS) {
+        for (cell, longest) in row.iter().zip(&mut words) {
+            if let Cell::Text(text) = cell {
+                *longest = (*longest).max(widest(text.split_whitespace()));
+            }
+        }
+    }
+    words
+}
+
 fn total(fields: &[Field]) -> usize {
     fields.iter().map(|field| field.width + GAP).sum::<usize>().saturating_sub(GAP)
 }
 
 fn unfold_labels(mut fields: Vec<Field>, width: usize) -> Vec<Field> {
-    let lacking = |field: &Field| width_of(&field.label).min(2 * NARROWEST_TEXT).saturating_sub(field.width);
+    let lacking =
+        |field: &Field| width_of(&field.label).min(2 * LONGEST_LABEL_WORD).saturating_sub(field.width);
     if total(&fields) + fields.iter().map(lacking).sum::<usize>() <= width {
         fields.iter_mut().for_each(|field| field.width += lacking(field));
     }
