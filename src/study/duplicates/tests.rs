@@ -54,7 +54,7 @@ fn returning(known: &Identity, names: &Names, random: &mut Random) -> Identity {
     told
 }
 
-/// `CASELOAD_NEWCOMERS=10000 cargo test --release duplicates -- --nocapture` gives the figures in the docs.
+/// `CASELOAD_NEWCOMERS=5000 cargo test --lib duplicates -- --nocapture` gives the figures in the docs.
 #[test]
 fn in_a_study_of_5000_most_returns_are_found_and_few_strangers_are_flagged() {
     let trials: usize = std::env::var("CASELOAD_NEWCOMERS").map_or(200, |trials| trials.parse().unwrap());
