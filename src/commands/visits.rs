@@ -139,24 +139,15 @@ fn is_in_range(args: &Args) -> impl Fn(NaiveDate) -> bool + use<> {
 
 fn appointments(study: &mut Study, args: &Args, _: &Job) -> Result<Report> {
     let (is_wanted, mut found) = (is_in_range(args), Vec::new());
-    each_chosen(
-        study,
-        args,
-        |care| !care.appointments.is_empty(),
-        |case| {
-            let numbered = case
-                .details
-                .appointments
-                .into_iter()
-                .zip(1u32..)
-                .filter(|(booking, _)| is_wanted(booking.date));
-            found.extend(numbered.map(|(booking, number)| (case.id.clone(), number, booking)));
-        },
-    )?;
+    for person in chosen(study, args)?.into_iter().filter(|person| !person.withdrew_data()) {
+        let numbered =
+            person.appointments().iter().zip(1u32..).filter(|(booking, _)| is_wanted(booking.date));
+        found.extend(numbered.map(|(booking, number)| (&person.id, number, booking)));
+    }
     found.sort_by_key(|(.., booking)| (booking.date, booking.time));
     let rows = found.into_iter().map(|(id, number, booking)| {
         let time = booking.time.map(|time| time.format("%H:%M").to_string());
-        row![id, number, booking.date, time, booking.visit, booking.place, booking.state.name()]
+        row![id, number, booking.date, time, booking.visit.as_ref(), &booking.place, booking.state.name()]
     });
     let columns = ["id", "number", "date", "time", "visit", "place", "state"];
     Ok(showing(Table::new("appointments", "Appointments", columns).with_rows(rows)))

@@ -2,10 +2,12 @@
 
 use std::cmp::Ordering;
 use std::ops::Deref;
+use std::sync::OnceLock;
 
 use anyhow::{Context, Result};
 use rayon::prelude::*;
 
+use super::search::Index;
 use super::{Mask, Study, Summary};
 use crate::protocol::UNCLASSIFIED;
 use crate::store::Store;
@@ -20,6 +22,8 @@ pub struct Roster {
     people: Vec<Summary>,
     revision: i64,
     generation: Option<Vec<u8>>,
+    /// Made at the first search, and kept until someone can be found by other words.
+    index: OnceLock<Index>,
 }
 
 impl Deref for Roster {
@@ -89,6 +93,10 @@ impl Roster {
         self.position(id).map(|at| &self.people[at])
     }
 
+    pub(super) fn index(&self) -> &Index {
+        self.index.get_or_init(|| Index::new(self))
+    }
+
     pub(super) fn update(&mut self, store: &Store, mask: &Mask) -> Result<()> {
         let (mut bytes, mut ends) = (Vec::new(), vec![0]);
         let revision = store.read(|reader| {
@@ -113,6 +121,9 @@ impl Roster {
         bodies.par_sort_unstable_by(|a, b| id_order(a.0, b.0));
         let decode = |(_, body): &(&str, &[u8])| Ok(mask.summary(postcard::from_bytes(body)?));
         let mut changed = bodies.iter().map(decode).collect::<Result<Vec<_>>>()?;
+        if !changed.iter().all(|now| self.find(&now.id).is_some_and(|before| before.is_found_like(now))) {
+            self.index.take();
+        }
         if self.people.is_empty() {
             self.people = changed;
         } else {

@@ -58,11 +58,11 @@ impl<'a> Spelling<'a> {
         if let Some(&verdict) = self.verdicts.get(name) {
             return verdict;
         }
-        let verdict = self.judge(&plain(name));
+        let verdict = self.against_plain(&plain(name));
         *self.verdicts.entry(name).or_insert(verdict)
     }
 
-    fn judge(&self, other: &str) -> Closeness {
+    pub fn against_plain(&self, other: &str) -> Closeness {
         let own = self.plain.as_str();
         let (short, long) = if own.len() <= other.len() { (own, other) } else { (other, own) };
         // A short form such as Rob, or half of a double surname.
