@@ -18,6 +18,7 @@ pub const AS_OF: Param = Param::new("as-of", Kind::Date, "As things stood on").d
 pub const SITE: Param = Param::new("site", Kind::Pick(Pick::Site), "Only this site");
 pub const RISK_GROUP: Param = Param::new("risk-group", Kind::Pick(Pick::RiskGroup), "Only this risk group");
 pub const STAFF: Param = Param::new("staff", Kind::Pick(Pick::User), "Only those assigned to");
+pub const REPLACE: Param = Param::new("replace", Kind::Flag, "Empty the text that is not given here");
 pub const USER: Param = Param::new("user", Kind::Text, "Your user name").required();
 pub const OWN_PASSPHRASE: Param =
     Param::new("passphrase", Kind::Secret { variable: "CASELOAD_PASSPHRASE", twice: false }, "Passphrase")

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 
-use super::inputs::{DATE, ID, REASON};
+use super::inputs::{DATE, ID, REASON, REPLACE};
 use super::{Command, done, showing};
 use crate::job::Job;
 use crate::params::{Args, Kind, Param, Pick};
@@ -41,13 +41,13 @@ pub static IDENTITY: Command = Command::on_study(
     identity,
 )
 .taking(
-    &[ID, FIRST_NAME, LAST_NAME, ALIASES, BIRTH_DATE, PHONE, REASON],
+    &[ID, FIRST_NAME, LAST_NAME, ALIASES, BIRTH_DATE, PHONE, REPLACE, REASON],
     "DUR-0001-H --aliases Slim --reason 'He told us'",
 );
 
 pub static CONSENT: Command =
     Command::on_study("consent", "Record a signed consent", Permission::Enrol, consent).taking(
-        &[ID, DATE, Param::new("consent-version", Kind::Text, "Version of the form, if not the protocol's")],
+        &[ID, DATE, Param::new("consent-version", Kind::Text, "Version, if not the protocol's")],
         "DUR-0001-H",
     );
 
@@ -114,7 +114,8 @@ fn enrol(study: &mut Study, args: &Args, _: &Job) -> Result<Report> {
 
 fn identity(study: &mut Study, args: &Args, _: &Job) -> Result<Report> {
     let person = study.summary(args.id()?)?;
-    study.set_identity(&person.id, identity_from(args, person.identity), args.reason()?)?;
+    let kept = if args.given(REPLACE.name) { Identity::default() } else { person.identity };
+    study.set_identity(&person.id, identity_from(args, kept), args.reason()?)?;
     done(format!("Saved the details of {}.", person.id))
 }
 

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 
-use super::inputs::{ANY_ID, AS_OF, DATE, ID, RISK_GROUP, SITE, STAFF, each_chosen};
+use super::inputs::{ANY_ID, AS_OF, DATE, ID, REPLACE, RISK_GROUP, SITE, STAFF, each_chosen};
 use super::{Command, done, showing};
 use crate::job::Job;
 use crate::params::{Args, Kind, Param, Pick};
@@ -13,7 +13,7 @@ use crate::study::{
 };
 
 const YES_NO: Kind = Kind::OneOf(&["yes", "no"]);
-const LABEL: Param = Param::new("label", Kind::Text, "Whose or what it is, such as Aunt Bea");
+const LABEL: Param = Param::new("label", Kind::Text, "Whose or what, such as Aunt Bea");
 const VALUE: Param = Param::new("value", Kind::Text, "The number, address or directions");
 const MAY_CONTACT: Param = Param::new("may-contact", YES_NO, "The participant lets us use it");
 const MAY_SAY: Param = Param::new("may-say", Kind::Text, "What may be said there");
@@ -51,6 +51,7 @@ pub static LOCATOR_CHANGE: Command =
                 MAY_CONTACT,
                 MAY_SAY,
                 Param::new("dead", YES_NO, "It no longer leads anywhere"),
+                REPLACE,
             ],
             "DUR-0001-H 1 --may-contact no",
         );
@@ -166,7 +167,7 @@ fn fill(locator: &mut Locator, args: &Args) {
     for (param, text) in
         [(LABEL, &mut locator.label), (VALUE, &mut locator.value), (MAY_SAY, &mut locator.may_say)]
     {
-        *text = args.text(param.name).unwrap_or(text).into();
+        *text = args.text(param.name).unwrap_or(if args.given(REPLACE.name) { "" } else { text }).into();
     }
     for (name, flag) in [(MAY_CONTACT.name, &mut locator.may_contact), ("dead", &mut locator.dead)] {
         *flag = args.text(name).map_or(*flag, |word| word == "yes");

@@ -1,6 +1,6 @@
 //! What synthetic staff do between interviews: locators, calls, appointments and payments.
 
-use chrono::{NaiveDate, NaiveTime};
+use chrono::{Datelike, NaiveDate, NaiveTime};
 use rand::RngExt;
 
 use super::USER;
@@ -90,8 +90,10 @@ pub fn chase(
     }
     let Some((found, date)) = found.zip(comes).filter(|&(found, _)| found <= last_day) else { return };
     attempt(case, found, ContactOutcome::Reached);
+    // A third of those still to come are expected today, so that the day has its appointments.
+    let is_expected = date > last_day && date.day().is_multiple_of(3) && window.contains(last_day);
     case.details.appointments.push(Appointment {
-        date,
+        date: if is_expected { last_day } else { date },
         time: NaiveTime::from_hms_opt(random.random_range(9..17), 30 * random.random_range(0..2), 0),
         visit: Some(visit.name.as_str().into()),
         place: one_of(&["Field office", "Field office", "Van"], random).into(),

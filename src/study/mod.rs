@@ -38,6 +38,8 @@ pub(crate) mod testing;
 mod tests;
 mod today;
 mod tracking;
+#[cfg(test)]
+mod tracking_tests;
 mod transfer;
 mod users;
 mod verify;

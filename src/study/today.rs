@@ -8,12 +8,15 @@ use compact_str::{CompactString, format_compact};
 
 use super::details::vocabulary;
 use super::{
-    Appointment, AppointmentState, Care, EndingKind, Filter, Permission, Scheduled, Stage, Study, Summary,
+    Appointment, AppointmentState, Care, EndingKind, Filter, Hold, Permission, Scheduled, Stage, Study,
+    Summary,
 };
 use crate::protocol::{Protocol, VisitId, VisitState};
 
 /// An enrolment left unfinished for longer than this drops off Today, and stays in the list of participants.
 const ENROLMENT_DAYS: i64 = 30;
+
+const NO_WAY: &str = "find a locator";
 
 vocabulary!(
     /// In order of urgency.
@@ -33,7 +36,7 @@ vocabulary!(
         Confirm = "confirm",
         Verify = "verify_locator",
         CheckIn = "check_in",
-        /// A window is open, and there is an appointment or a recent attempt to wait for.
+        /// A window is open, and there is an appointment, a recent attempt or a release to wait for.
         Waiting = "waiting",
         StillLooking = "still_looking",
     }
@@ -90,7 +93,9 @@ impl Study {
                     since.map(|since| planner.task(TaskKind::SeeParticipant, since, "see participant")),
                 );
             }
-            if ending.is_none() && !planner.care.hold.is_some_and(|hold| hold.covers(day)) {
+            if let Some(hold) = planner.care.hold.filter(|hold| hold.covers(day) && ending.is_none()) {
+                tasks.extend(planner.held(hold));
+            } else if ending.is_none() {
                 tasks.extend(planner.enrolment().filter(|_| self.can(Permission::Enrol)));
                 tasks.extend(planner.keeping_in_touch());
                 tasks.extend(planner.scores());
@@ -106,6 +111,10 @@ impl Study {
             };
             let (kind, visit, by) = (TaskKind::Unfinished, Some(draft.visit), draft.date.unwrap_or(day));
             tasks.extend(person.map(|person| Task { person, kind, visit, by, step }));
+        }
+        if !self.can(Permission::SeeIdentities) {
+            // Without the locators, every step would read as if there were none.
+            tasks.iter_mut().filter(|task| task.step == NO_WAY).for_each(|task| task.step.clear());
         }
         tasks.sort_by_cached_key(|task| {
             let days = (task.by - day).num_days();
@@ -142,7 +151,7 @@ impl Planner<'_> {
     }
 
     fn way(&self) -> &str {
-        self.care.way.as_deref().unwrap_or("find a locator")
+        self.care.way.as_deref().unwrap_or(NO_WAY)
     }
 
     /// Whether the last attempt is too fresh to repeat, or planned a later one.
@@ -183,6 +192,13 @@ impl Planner<'_> {
             .then(|| self.task(TaskKind::Enrolment, since, step))
     }
 
+    /// Nobody chases someone on hold, but a window that runs meanwhile stays in sight.
+    fn held(&self, hold: Hold) -> Option<Task> {
+        let open = self.person.schedule(self.protocol, self.day).filter(|next| next.state.is_open());
+        let step = format_compact!("held to {}", hold.until.format("%-d %b"));
+        Some(self.about(&open.min_by_key(|next| next.window.closes)?, TaskKind::Waiting, step))
+    }
+
     /// At most one, so that nobody is called twice.
     fn keeping_in_touch(&self) -> Option<Task> {
         let (mut open, mut upcoming, mut missed) = (None::<Scheduled>, None::<Scheduled>, None::<Scheduled>);
@@ -199,8 +215,9 @@ impl Planner<'_> {
         if let Some(booking) = self.person.booked().min_by_key(|booking| (booking.date, booking.time)) {
             return self.appointment(booking, open);
         }
+        let last_sign = self.care.last_attempt.max(self.person.last_interview());
         if let Some(hold) =
-            self.care.hold.filter(|hold| hold.until <= self.day && self.care.last_attempt < Some(hold.until))
+            self.care.hold.filter(|hold| hold.until <= self.day && last_sign < Some(hold.until))
         {
             let task = self.task(TaskKind::Released, hold.until, self.way());
             return Some(Task { visit: open.map(|next| next.visit.id), ..task });

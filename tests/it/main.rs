@@ -5,4 +5,5 @@ mod exchange;
 mod models;
 mod protocol;
 mod run;
+mod terminal;
 mod typology;

@@ -205,9 +205,6 @@ impl Study {
         let is_begun = stored.is_some_and(|stored| forms.iter().any(|form| stored.forms.contains(form)));
         let is_dated = is_begun || stored.is_some_and(|stored| stored.was_held(&protocol));
         let date = if is_dated { stored.and_then(|stored| stored.date) } else { Some(self.today()) };
-        if !is_begun {
-            may_begin(&self.whole_case(id)?, &self.rules.protocol, visit, forms, None)?;
-        }
         let base = stored.map(|stored| stored.answers.clone()).unwrap_or_default();
         let interviewer = stored.and_then(|stored| stored.interviewer.clone());
         let (answers, forms, is_resumed) = (base.clone(), forms.to_vec(), false);
@@ -235,6 +232,10 @@ impl Study {
             (draft.date, draft.interviewer, draft.is_resumed) = (saved.date, saved.interviewer, true);
             draft.base_date = saved.base_date;
         }
+        // A draft always opens, if only to be discarded.
+        if !is_begun && !draft.is_resumed {
+            may_begin(&self.whole_case(id)?, &self.rules.protocol, visit, &draft.forms, None)?;
+        }
         let mut answers = std::mem::take(&mut draft.answers);
         draft.scope().settle(&draft.forms, &mut answers, Settling::Import);
         Ok(Draft { answers, ..draft })
@@ -251,6 +252,17 @@ impl Study {
     pub fn discard_draft(&mut self, draft: &Draft) -> Result<()> {
         let name = draft.name(self.user());
         self.store.amend(|derived| derived.drop_drafts(draft.case.key, Some(&name)))
+    }
+
+    /// For drafts that were left by someone who will not be back to finish them.
+    pub fn discard_others_drafts(&mut self, id: &str) -> Result<()> {
+        let (key, own) = (self.key_of(id)?, format!("{}:", self.user()));
+        self.change(Permission::Manage, "discard drafts", Some(key), |change| {
+            change.writer.keep = true;
+            let drafts = change.writer.drafts()?.into_iter();
+            let mut others = drafts.filter(|(whose, name, _)| *whose == key && !name.starts_with(&own));
+            others.try_for_each(|(_, name, _)| change.writer.drop_drafts(key, Some(&name)))
+        })
     }
 
     /// Everyone's drafts, as far as this user may know of them.

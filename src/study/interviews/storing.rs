@@ -32,7 +32,8 @@ pub(super) fn may_begin(
     let is_screening = protocol.screening.is_some_and(|form| forms == [form]);
     match case.stage(protocol) {
         _ if is_screening => {}
-        Stage::Screening | Stage::Consent | Stage::Declined(_) => {
+        Stage::Screening => bail!("{id} has not been screened. Do that first."),
+        Stage::Consent | Stage::Declined(_) => {
             bail!("{id} has not consented. Record that first.")
         }
         Stage::Ineligible(reasons) => bail!("{id} is not eligible: {}.", reasons.join("; ")),

@@ -89,7 +89,11 @@ impl Card {
     ) -> Vec<(String, Style)> {
         let to_give = |next: &Scheduled| !next.state.is_done() && next.state != VisitState::Ended;
         let rank = |next: &Scheduled| {
-            (Some(next.visit.id) != visit, next.state == VisitState::Missed, next.window.closes)
+            (
+                Some(next.visit.id) != visit,
+                next.state == VisitState::Missed,
+                (next.window.closes - today).abs(),
+            )
         };
         let Some(next) = self.person.schedule(protocol, today).filter(to_give).min_by_key(rank) else {
             return Vec::new();

@@ -28,6 +28,8 @@ pub enum Deed {
     /// Offers every interview, this visit's first.
     Interview(Option<VisitId>),
     Resume(Sitting),
+    /// Drafts that someone else left unfinished.
+    DiscardDrafts,
     Event,
     Enrol,
     Consent,
@@ -123,6 +125,7 @@ impl Deed {
             Self::Settle(number) => settle(&person, *number, cx)?,
             Self::Interview(visit) => interview::choose(id, *visit, cx)?,
             Self::Resume(sitting) => sitting.open(id, cx)?,
+            Self::DiscardDrafts => interview::discard_others(id),
             Self::Event => interview::unreported_event(id, cx)?,
             Self::Enrol => Outcome::push(Enrolment::new(id)),
             Self::Consent => {
@@ -185,17 +188,23 @@ fn payment(person: &Summary, cx: &Context) -> Result<Request> {
 
 fn renaming(person: &Summary, cx: &Context) -> Result<Request> {
     let id = person.id.clone();
-    request(&commands::IDENTITY, "Mend details", person).editing(cx.study()?, move |study| {
-        let known = study.summary(&id)?.identity;
-        let stored = [
-            (commands::FIRST_NAME.name, known.first_name.into()),
-            (commands::LAST_NAME.name, known.last_name.into()),
-            (commands::ALIASES.name, known.aliases.join(", ")),
-            (commands::BIRTH_DATE.name, known.birth_date.map(|date| date.to_string()).unwrap_or_default()),
-            (commands::PHONE.name, known.phone.into()),
-        ];
-        Ok(stored.into())
-    })
+    request(&commands::IDENTITY, "Mend details", person).fixed("replace", "yes").editing(
+        cx.study()?,
+        move |study| {
+            let known = study.summary(&id)?.identity;
+            let stored = [
+                (commands::FIRST_NAME.name, known.first_name.into()),
+                (commands::LAST_NAME.name, known.last_name.into()),
+                (commands::ALIASES.name, known.aliases.join(", ")),
+                (
+                    commands::BIRTH_DATE.name,
+                    known.birth_date.map(|date| date.to_string()).unwrap_or_default(),
+                ),
+                (commands::PHONE.name, known.phone.into()),
+            ];
+            Ok(stored.into())
+        },
+    )
 }
 
 fn ending(person: &Summary) -> Outcome {

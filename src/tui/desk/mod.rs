@@ -9,6 +9,8 @@ mod people;
 mod record;
 mod results;
 mod sheet;
+#[cfg(test)]
+mod tests;
 mod today;
 
 use anyhow::Result;
@@ -54,6 +56,12 @@ fn may(permission: Permission, cx: &Context) -> bool {
 
 fn log_reveal(id: &str, cx: &mut Context) -> Result<()> {
     cx.study_mut()?.note("see sensitive answers", Some(id), "On the screen")
+}
+
+/// A calculated answer, with no more decimals than anyone reads.
+fn rounded(answer: &str) -> String {
+    let is_long = answer.split_once('.').is_some_and(|(_, decimals)| decimals.len() > 6);
+    answer.parse::<f64>().ok().filter(|_| is_long).map_or(answer.into(), |number| format!("{number:.2}"))
 }
 
 /// "4 Jan", where the year goes without saying.

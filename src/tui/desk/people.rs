@@ -1,6 +1,7 @@
 //! Screen 2: everyone, narrowed as one types.
 
 use anyhow::Result;
+use chrono::NaiveDate;
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Margin, Rect};
 use ratatui::text::Span;
@@ -9,7 +10,8 @@ use super::card::{self, Card};
 use super::deeds::{self, DAILY, Deed};
 use super::enrolment::Newcomer;
 use super::joined;
-use crate::study::Permission;
+use crate::protocol::Protocol;
+use crate::study::{Permission, Summary};
 use crate::text::count;
 use crate::tui::keys::{Binding, Input, Key, bind, wrapped};
 use crate::tui::widgets::{List, Move, TextInput, notice, panel, short_date};
@@ -56,6 +58,12 @@ impl People {
         let by = if has_names { "a name, an ID or a phone" } else { "an ID" };
         frame.render_widget(Span::styled(format!("Press / and type {by}."), theme::FAINT), area);
     }
+}
+
+/// The visit that is open, or else where they stand.
+fn status(person: &Summary, protocol: &Protocol, today: NaiveDate) -> String {
+    let open = person.schedule(protocol, today).find(|next| next.state.is_open() && person.ending.is_none());
+    open.map_or(person.status().into(), |next| format!("{} {}", next.visit.name, next.state.name()))
 }
 
 impl View for People {
@@ -153,7 +161,7 @@ impl View for People {
             let cells = [
                 person.id.to_string(),
                 person.identity.name(),
-                person.status().into(),
+                status(person, study.protocol(), cx.today),
                 born,
                 person.site.to_string(),
             ];

@@ -48,7 +48,6 @@ impl<T> Row<T> {
         Self { detail: super::joined(parts, " · "), ..self }
     }
 
-    /// The selection starts on the first such row.
     pub fn preferred(self) -> Self {
         Self { is_preferred: true, ..self }
     }
@@ -67,9 +66,13 @@ impl<T> Default for Sheet<T> {
 impl<T> Sheet<T> {
     pub fn new(columns: Columns, rows: impl IntoIterator<Item = Row<T>>, when_empty: &'static str) -> Self {
         let rows = Vec::from_iter(rows);
-        let mut list = List::new(rows.len());
-        list.select(rows.iter().position(|row| row.is_preferred).unwrap_or(0));
-        Self { columns, list, rows, when_empty, intro: String::new() }
+        Self { columns, list: List::new(rows.len()), rows, when_empty, intro: String::new() }
+    }
+
+    /// Starts on the first preferred row, or else on this one.
+    pub fn starting_at(mut self, row: usize) -> Self {
+        self.list.select(self.rows.iter().position(|row| row.is_preferred).unwrap_or(row));
+        self
     }
 
     /// Words above the table.

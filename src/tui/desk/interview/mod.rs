@@ -4,6 +4,7 @@ mod answers;
 mod draw;
 mod entry;
 mod open;
+mod saved;
 mod steps;
 
 use anyhow::Result;
@@ -12,7 +13,7 @@ use ratatui::layout::Rect;
 
 pub use answers::Answered;
 use entry::Entry;
-pub use open::{Sitting, choose, unreported_event};
+pub use open::{Sitting, choose, discard_others, unreported_event};
 use steps::{Script, Step};
 
 use super::sheet::{Row, Sheet};
@@ -34,7 +35,7 @@ pub struct Interview {
     /// From then on, an answer leads back to the review unless it opens further questions.
     was_reviewed: bool,
     is_revealed: bool,
-    /// Whether the user has been told that needed answers are blank.
+    /// Whether the user has been told of answers that are blank or out of range.
     is_warned: bool,
     has_draft: bool,
     /// What is amiss with giving it on its date.
@@ -144,7 +145,10 @@ impl Interview {
         match answer {
             Ok(None) => return Ok(false),
             Ok(Some(answer)) if answer == self.draft.answers[id] => return Ok(true),
-            Ok(Some(answer)) => self.problem = self.draft.answer(id, answer).err(),
+            Ok(Some(answer)) => {
+                self.problem =
+                    self.draft.answer(id, answer).err().map(|breach| self.script().in_words(id, breach));
+            }
             Err(problem) => self.problem = Some(problem),
         }
         if self.problem.is_some() {
@@ -213,6 +217,14 @@ impl Interview {
 
     fn save(&mut self, cx: &mut Context) -> Result<Outcome> {
         let script = self.script();
+        let breach = script.steps().into_iter().find_map(|step| Some((step, script.breach(step)?)));
+        if let Some((first, breach)) = breach.filter(|_| !self.is_warned) {
+            self.is_warned = true;
+            self.review.select(|&step| step == first);
+            self.problem =
+                Some(format!("This answer no longer fits. {breach} Enter goes there, and s saves as it is."));
+            return Ok(Outcome::Stay);
+        }
         let is_lacking = |&step: &Step| {
             script.is_open(step) && !matches!(step, Step::Ask(id) if !script.field(id).required)
         };
@@ -226,10 +238,7 @@ impl Interview {
         }
         let reason = if self.step == Step::Reason { self.entry.text.text().trim() } else { "" };
         match cx.study_mut()?.finish_interview(&mut self.draft, reason) {
-            Ok(notes) if notes.is_empty() => {
-                Ok(Outcome::Close.and(Outcome::say(format!("Saved: {}.", self.title()))))
-            }
-            Ok(notes) => Ok(Outcome::replace(Message::new("Saved", &notes.join("\n\n")))),
+            Ok(notes) => Ok(Outcome::Close.and(saved::announce(&self.draft, &self.title(), notes, cx))),
             Err(error) if error.is::<NeedsReason>() => {
                 self.go(Step::Reason);
                 self.problem = Some(error.to_string());

@@ -5,8 +5,8 @@ use anyhow::{Context as _, Result, ensure};
 use super::{Interview, Step};
 use crate::protocol::{FormId, Protocol, VisitId, VisitState};
 use crate::study::{self, Study, Unfinished};
-use crate::tui::desk::state_words;
-use crate::tui::popups::Menu;
+use crate::tui::desk::{deeds, state_words};
+use crate::tui::popups::{Menu, Message};
 use crate::tui::widgets::Choice;
 use crate::tui::{Context, Outcome};
 
@@ -76,6 +76,14 @@ pub(super) fn label(protocol: &Protocol, visit: VisitId, forms: &[FormId]) -> St
     }
 }
 
+pub fn discard_others(id: &str) -> Outcome {
+    let warning = "Only whoever typed a draft can finish it. If it is discarded, its answers are lost.";
+    let (question, id) = (Message::new(format!("Discard others' drafts for {id}?"), warning), id.to_owned());
+    Outcome::push(question.asking("discard them", move |cx| {
+        cx.study_mut()?.discard_others_drafts(&id).map(|()| Outcome::say("Discarded."))
+    }))
+}
+
 /// Opens a serious event at the question of whether it has been reported.
 pub fn unreported_event(id: &str, cx: &Context) -> Result<Outcome> {
     let (case, protocol) = (cx.study()?.case(id)?, cx.study()?.protocol());
@@ -87,7 +95,7 @@ pub fn unreported_event(id: &str, cx: &Context) -> Result<Outcome> {
     Sitting::of_held(event, protocol).open_at(id, step, cx)
 }
 
-/// Offers every interview that could be given, the likeliest first: a draft, then the window that closes soonest.
+/// Offers every interview that could be given, the likeliest first: a draft, then the window that closes nearest to today.
 pub fn choose(id: &str, wanted: Option<VisitId>, cx: &Context) -> Result<Outcome> {
     let study = cx.study()?;
     let (protocol, person) = (study.protocol(), study.summary(id)?);
@@ -105,7 +113,7 @@ pub fn choose(id: &str, wanted: Option<VisitId>, cx: &Context) -> Result<Outcome
                     VisitState::Missed => 3,
                     _ => 4,
                 };
-                ((rank, Some(scheduled.window.closes)), state_words(scheduled))
+                ((rank, Some((scheduled.window.closes - cx.today).abs())), state_words(scheduled))
             }
             None => ((if visit.id == VisitId::BASELINE { 1 } else { 5 }, None), String::new()),
         };
@@ -122,6 +130,6 @@ pub fn choose(id: &str, wanted: Option<VisitId>, cx: &Context) -> Result<Outcome
         }
     }
     ensure!(!sittings.is_empty(), "The protocol has no form to fill in.");
-    let (title, id) = (format!("Interview {} {}", person.id, person.identity.name()), id.to_owned());
+    let (title, id) = (deeds::titled("Interview", &person), id.to_owned());
     Ok(Outcome::push(Menu::new(title, choices, move |at, cx| sittings[at].open(&id, cx))))
 }

@@ -3,10 +3,11 @@
 use ratatui::layout::Constraint;
 
 use crate::protocol::{Answer, Answers, Field, FieldId, FieldKind, FormId, Scope};
+use crate::tui::desk::rounded;
 use crate::tui::desk::sheet::{Columns, Row};
 use crate::tui::theme;
 
-pub const COLUMNS: Columns = &[("", Constraint::Fill(2)), ("", Constraint::Fill(1))];
+pub const COLUMNS: Columns = &[("", Constraint::Fill(5)), ("", Constraint::Fill(2))];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Step {
@@ -73,6 +74,20 @@ impl<'a> Script<'a> {
         !self.is_answered(step) && !matches!(step, Step::Ask(id) if !self.field(id).is_asked())
     }
 
+    /// How an answer breaks a limit that another answer sets.
+    pub fn breach(self, step: Step) -> Option<String> {
+        let Step::Ask(id) = step else { return None };
+        self.scope.breach(id, self.answers).map(|breach| self.in_words(id, breach))
+    }
+
+    /// An interviewer knows a question by its words, not by its field's name.
+    pub fn in_words(self, id: FieldId, breach: String) -> String {
+        let name = |text: String, field: &Field| {
+            text.replace(&format!("is [{}].", field.name), &format!("is the answer to “{}”", field.label))
+        };
+        self.scope.protocol.dictionary.fields_of(self.field(id).form).fold(breach, name)
+    }
+
     /// The question and its answer.
     pub fn words(self, step: Step) -> [String; 2] {
         match step {
@@ -80,7 +95,7 @@ impl<'a> Script<'a> {
                 let (field, answer) = (self.field(id), &self.answers[id]);
                 let is_blank = *answer == Answer::Blank && field.is_asked();
                 let blank = if field.required { "! not answered" } else { "(blank)" };
-                [field.label.clone(), if is_blank { blank.into() } else { field.show(answer).into() }]
+                [field.label.clone(), if is_blank { blank.into() } else { rounded(&field.show(answer)) }]
             }
             Step::Curtain(form) => {
                 let state = if self.is_answered(step) { "(hidden)" } else { "(not filled in)" };
@@ -101,7 +116,11 @@ impl<'a> Script<'a> {
             let is_lacking = self.is_open(step) && field.is_some_and(|field| field.required);
             Row::new(words.clone())
                 .spelt_out(words)
-                .styled(if is_lacking { theme::WARNING } else { theme::PLAIN })
+                .styled(match field {
+                    _ if is_lacking || self.breach(step).is_some() => theme::WARNING,
+                    Some(field) if !field.is_asked() => theme::FAINT,
+                    _ => theme::PLAIN,
+                })
                 .leading_to(field.is_none_or(Field::is_asked).then_some(step))
         })
     }

@@ -133,7 +133,7 @@ impl Record {
                 .into(),
             Target::Locator(number) => {
                 let id = person.id.clone();
-                let stored = move |study: &crate::study::Study| {
+                let stored = move |study: &Study| {
                     let details = study.case(&id)?.details;
                     let Some(locator) = details.locator(number) else { return Ok([].into()) };
                     let word = |flag| if flag { "yes" } else { "no" }.into();
@@ -147,7 +147,7 @@ impl Record {
                     Ok(stored.into())
                 };
                 let change = deeds::request(&commands::LOCATOR_CHANGE, "Change a locator", &person);
-                change.fixed("locator", number).editing(cx.study()?, stored)?.into()
+                change.fixed("locator", number).fixed("replace", "yes").editing(cx.study()?, stored)?.into()
             }
         })
     }

@@ -5,12 +5,13 @@ use ratatui::layout::Constraint;
 use super::Target;
 use crate::protocol::{Decider, Eligibility, Placement, Protocol, RiskGroups, VisitId};
 use crate::study::Case;
-use crate::tui::desk::joined;
 use crate::tui::desk::sheet::{Columns, Row, Sheet};
+use crate::tui::desk::{joined, rounded};
 use crate::tui::theme;
 
-const COLUMNS: Columns =
-    &[("", Constraint::Fill(1)), ("", Constraint::Length(14)), ("", Constraint::Length(14))];
+const SIZES: [Constraint; 3] = [Constraint::Fill(1), Constraint::Length(20), Constraint::Length(12)];
+const WEIGHED: Columns = &[("What decided it", SIZES[0]), ("Answer", SIZES[1]), ("Log odds for", SIZES[2])];
+const UNTITLED: Columns = &[("", SIZES[0]), ("", SIZES[1]), ("", SIZES[2])];
 const HIDDEN: &str = "(hidden)";
 
 /// Whether a group or a score can rest on answers that are shown only on request.
@@ -46,15 +47,11 @@ pub fn sheet(protocol: &Protocol, case: &Case, is_revealed: bool) -> Sheet<Targe
             (joined([group.unwrap_or_default(), &explanation.summary], ": "), explanation.deciders)
         }
     };
-    let mut rows = Vec::new();
-    if !deciders.is_empty() {
-        let last = if matches!(case.placement, Placement::ByClassifier(_)) { "Log odds for" } else { "" };
-        rows.push(Row::new(["What decided it", "Answer", last].map(Into::into)).styled(theme::STRONG));
-        rows.extend(deciders.iter().map(|decider| decider_row(decider, &case.placement)));
-    }
+    let columns = if deciders.iter().any(|decider| decider.weight.is_some()) { WEIGHED } else { UNTITLED };
+    let mut rows = Vec::from_iter(deciders.iter().map(|decider| decider_row(decider, &case.placement)));
     rows.extend(scores(protocol, case, is_revealed));
     let check = case.placement.check().map(|why| format!("! {why}")).unwrap_or_default();
-    Sheet::new(COLUMNS, rows, "").introduced(joined([summary, check], "\n"))
+    Sheet::new(columns, rows, "").introduced(joined([summary, check], "\n"))
 }
 
 fn decider_row(decider: &Decider, placement: &Placement) -> Row<Target> {
@@ -64,15 +61,15 @@ fn decider_row(decider: &Decider, placement: &Placement) -> Row<Target> {
         }
         _ => String::new(),
     };
-    Row::new([decider.label.clone(), decider.answer.clone(), pull])
-        .spelt_out([&decider.label, &decider.answer])
+    let answer = joined(decider.answer.split(' ').map(rounded), " ");
+    Row::new([decider.label.clone(), answer.clone(), pull]).spelt_out([&decider.label, &answer])
 }
 
 /// Each score at each interview that asked it, the latest first, over what contributed.
 fn scores(protocol: &Protocol, case: &Case, is_revealed: bool) -> Vec<Row<Target>> {
     let mut rows = Vec::new();
-    for score in &protocol.scores {
-        for held in score.visits.iter().rev().filter_map(|&visit| case.interview(visit)) {
+    for held in case.interviews.iter().rev().filter(|held| held.instance == 0) {
+        for score in &protocol.scores {
             let Some(scored) = case.scope(protocol, held.visit).score(score, &held.answers) else { continue };
             let title = format!("{}, {}", score.label, protocol.visit(held.visit).label);
             if score.is_sensitive(protocol) && !is_revealed {

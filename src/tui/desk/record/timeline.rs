@@ -74,7 +74,9 @@ pub fn sheet(study: &Study, case: &Case, person: &Summary, today: NaiveDate) -> 
     events
         .extend(details.ending.map(|ending| event(ending.date, "End of participation", ending.kind.deed())));
     events.sort_by_key(|(date, _)| *date);
-    Ok(Sheet::new(COLUMNS, events.into_iter().map(|(_, row)| row), "Nothing has been recorded yet."))
+    let latest = events.iter().rposition(|(date, _)| *date <= Some(today)).unwrap_or(0);
+    let rows = events.into_iter().map(|(_, row)| row);
+    Ok(Sheet::new(COLUMNS, rows, "Nothing has been recorded yet.").starting_at(latest))
 }
 
 fn interview(held: &Interview, protocol: &Protocol, schedule: &[Scheduled]) -> Event {

@@ -81,7 +81,7 @@ impl Today {
                 "There is nobody here under this filter. Press f to change it."
             }
             Page::Waiting => {
-                "People whose window is open wait here after an attempt, or until their appointment."
+                "People whose window is open wait here after an attempt, on hold, or until their appointment."
             }
             Page::StillLooking => {
                 "Nobody is lost. People who miss a visit stay here until they are interviewed again."

@@ -137,7 +137,10 @@ impl Entry<'_> {
                     .own_drafts(&person.id)?
                     .into_iter()
                     .find(|draft| Some(draft.visit) == task.visit);
-                (Permission::Interview, own.map(|draft| Deed::Resume(draft.into())))
+                match own {
+                    Some(draft) => (Permission::Interview, Some(Deed::Resume(draft.into()))),
+                    None => (Permission::Manage, Some(Deed::DiscardDrafts)),
+                }
             }
             TaskKind::SeeParticipant => (Permission::Interview, Some(Deed::Results { is_revealed: false })),
             TaskKind::Enrolment => (Permission::Enrol, Some(Deed::Enrol)),
@@ -158,6 +161,7 @@ pub fn promise(deed: &Deed) -> &'static str {
         Deed::Contact => "log the attempt",
         Deed::Settle(_) => "say how it went",
         Deed::Interview(_) => "they are here",
+        Deed::DiscardDrafts => "discard it",
         Deed::AddLocator => "add a locator",
         Deed::Event | Deed::Results { .. } => "open it",
         _ => "do it now",

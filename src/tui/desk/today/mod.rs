@@ -229,6 +229,7 @@ impl View for Today {
             self.list.selected().and_then(|row| self.tasks_on(self.page).get(row)).map(|task| task.kind);
         self.tasks = study.tasks(cx.today, &self.filter)?;
         let standing = [study.restore_warning(), study.backup_warning()].into_iter().flatten();
+        let standing = standing.map(|warning| warning + " Press : for commands.");
         self.warnings = standing.chain(study.list_warnings()?).collect();
         self.fill_page(cx)?;
         let is_same = |task: &Task| (Some(task.person), Some(task.kind)) == (person, kind);
