@@ -81,10 +81,7 @@ impl Study {
             let planner =
                 Planner { protocol, person, care: person.care.as_deref().unwrap_or(&no_care), index, day };
             tasks.extend(
-                planner
-                    .care
-                    .report_by
-                    .map(|by| planner.task(TaskKind::ReportEvent, by, "report a serious event")),
+                planner.care.report_by.map(|by| planner.task(TaskKind::ReportEvent, by, "report an event")),
             );
             let ending = person.ending.filter(|ending| ending.date <= day);
             if ending.is_none_or(|ending| ending.kind == EndingKind::Moved) {
@@ -118,7 +115,9 @@ impl Study {
         }
         tasks.sort_by_cached_key(|task| {
             let days = (task.by - day).num_days();
-            (task.kind, if task.kind == TaskKind::StillLooking { -days } else { days })
+            let booked = roster[task.person].booked().filter(|booking| booking.date == task.by);
+            let time = booked.filter_map(|booking| booking.time).min();
+            (task.kind, if task.kind == TaskKind::StillLooking { -days } else { days }, time)
         });
         Ok(tasks)
     }

@@ -100,11 +100,16 @@ impl Draft {
         self.answers = answers;
     }
 
+    /// Whether it corrects or completes something that was saved before.
+    pub fn is_stored(&self) -> bool {
+        let stored = self.forms.first().and_then(|&first| self.case.find(self.visit, first, self.instance));
+        stored.is_some_and(|stored| self.forms.iter().any(|form| stored.forms.contains(form)))
+    }
+
     /// What to know before giving a new interview on its date: that it would be refused, or be a deviation.
     pub fn caution(&self) -> Option<String> {
         let (case, protocol, date) = (&self.case, &*self.protocol, self.date?);
-        let stored = case.find(self.visit, *self.forms.first()?, self.instance);
-        if stored.is_some_and(|stored| self.forms.iter().any(|form| stored.forms.contains(form))) {
+        if self.is_stored() {
             return None;
         }
         if let Err(refusal) = may_be_given_on(case, protocol, &self.forms, date) {

@@ -26,14 +26,19 @@ pub fn beside(area: Rect) -> [Rect; 2] {
 }
 
 /// "✓ worked 12 Dec", "no answer 2 Jan" or "not tried".
-pub fn last_try(details: &Details, number: u32) -> String {
+pub fn last_try(details: &Details, number: u32, today: NaiveDate) -> String {
     match (details.locator(number), details.attempts_at(number).next()) {
         (Some(locator), _) if !locator.may_contact => "✗ no permission".into(),
         (Some(locator), _) if locator.dead => "✗ dead end".into(),
-        (_, Some(last)) if last.outcome.worked() => format!("✓ worked {}", day_and_month(last.date)),
-        (_, Some(last)) => format!("{} {}", last.outcome.words(), day_and_month(last.date)),
+        (_, Some(last)) if last.outcome.worked() => format!("✓ worked {}", past(last.date, today)),
+        (_, Some(last)) => format!("{} {}", last.outcome.words(), past(last.date, today)),
         (_, None) => "not tried".into(),
     }
+}
+
+/// "12 Dec", or "Feb 2026" once the year matters more than the day.
+fn past(date: NaiveDate, today: NaiveDate) -> String {
+    if (today - date).num_days() < 270 { day_and_month(date) } else { date.format("%b %Y").to_string() }
 }
 
 impl Card {
@@ -59,8 +64,8 @@ impl Card {
         let parts = [
             [&name, lead, &self.standing(cx.today)].concat(),
             self.window(study.protocol(), visit, inside.width, cx.today),
-            self.locators(inside.height > 24),
-            self.attempts(),
+            self.locators(inside.height > 24, cx.today),
+            self.attempts(cx.today),
         ];
         let mut lines = Vec::new();
         for part in parts {
@@ -87,7 +92,10 @@ impl Card {
         width: u16,
         today: NaiveDate,
     ) -> Vec<(String, Style)> {
-        let to_give = |next: &Scheduled| !next.state.is_done() && next.state != VisitState::Ended;
+        let to_give = |next: &Scheduled| match next.state {
+            VisitState::Missed => self.person.last_interview() < Some(next.window.opens),
+            state => !state.is_done() && state != VisitState::Ended,
+        };
         let rank = |next: &Scheduled| {
             (
                 Some(next.visit.id) != visit,
@@ -109,7 +117,7 @@ impl Card {
     }
 
     /// In the order to try them. A short panel has only the first in full.
-    fn locators(&self, is_roomy: bool) -> Vec<(String, Style)> {
+    fn locators(&self, is_roomy: bool, today: NaiveDate) -> Vec<(String, Style)> {
         let (details, mut lines) = (&self.details, Vec::new());
         for (place, number) in
             details.locators_to_try().into_iter().enumerate().take(if is_roomy { 5 } else { 3 })
@@ -121,7 +129,7 @@ impl Card {
                 '·'
             };
             let is_in_full = place == 0 || is_roomy;
-            let worked = details.last_worked(number).map(|date| format!("worked {}", day_and_month(date)));
+            let worked = details.last_worked(number).map(|date| format!("worked {}", past(date, today)));
             let worked = worked.filter(|_| is_in_full).unwrap_or_default();
             lines.push((format!("{state} {}", joined([locator.name(), &worked], ", ")), theme::PLAIN));
             if is_in_full {
@@ -134,11 +142,11 @@ impl Card {
         lines
     }
 
-    fn attempts(&self) -> Vec<(String, Style)> {
+    fn attempts(&self, today: NaiveDate) -> Vec<(String, Style)> {
         let attempts = self.details.contacts.iter().rev().take(8).map(|contact| {
             let what = format!(
                 "{} {}, {}",
-                day_and_month(contact.date),
+                past(contact.date, today),
                 contact.method.words(),
                 contact.outcome.words()
             );

@@ -111,7 +111,7 @@ impl View for Attempt {
         Ok(Outcome::Stay)
     }
 
-    fn draw(&self, frame: &mut Frame, area: Rect, _: &Context) {
+    fn draw(&self, frame: &mut Frame, area: Rect, cx: &Context) {
         let rows = self.order.len().min(5) as u16 + 1;
         let inside = popup(frame, area, &deeds::titled("Contact", &self.person), 72, rows + 13);
         let heights =
@@ -119,13 +119,13 @@ impl View for Attempt {
         let [title, list, advice, below] = Layout::vertical(heights).areas(inside);
         frame
             .render_widget(Span::styled("Whom", theme::HEADING) + Span::styled("  ↑ ↓", theme::FAINT), title);
-        let columns = [("", Constraint::Length(20)), ("", Constraint::Fill(1)), ("", Constraint::Length(19))];
+        let columns = [("", Constraint::Length(20)), ("", Constraint::Fill(1)), ("", Constraint::Length(21))];
         self.list.draw(frame, list, &columns, |row| match self.locator_at(row) {
             Some((number, locator)) => {
                 vec![
                     Span::raw(locator.name()),
                     Span::raw(&locator.value),
-                    Span::raw(last_try(&self.details, number)),
+                    Span::raw(last_try(&self.details, number, cx.today)),
                 ]
             }
             None => vec![Span::raw("Some other way"), Span::raw("such as a drop-in")],

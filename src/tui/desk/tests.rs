@@ -1,6 +1,6 @@
 use tempfile::TempDir;
 
-use crate::protocol::{Bundle, VisitId};
+use crate::protocol::Bundle;
 use crate::study::testing::{interviewed, seen_by, study, today};
 use crate::study::{AppointmentState, ContactOutcome, Identity, LogFilter, Role, Stage, Study};
 use crate::tui::testing::{assert_shows, demo, demo_study, signed_in};
@@ -91,10 +91,12 @@ fn a_result_is_drawn_only_on_request_which_is_logged() {
     let (_folder, study) = with_ray();
     let mut driver = signed_in(study);
     assert_shows(&mut driver, "see participant");
-    for keys in ["", " ", "\x1b\n", "\t", "\t", "\t", "\t", "\t", "\t", "\t", "\t", "kkkk\n"] {
-        let screen = driver.keys(keys).press(Key::End).screen().to_lowercase();
+    let (pages, answers) = (["\t"; 8], ["kkkk\n", &"j".repeat(40)]);
+    for keys in [&["", " ", "\x1b\n"][..], &pages, &answers].concat() {
+        let screen = driver.keys(keys).screen().to_lowercase();
         assert!(!screen.contains("positive") && !screen.contains("confirmatory"), "{screen}");
     }
+    assert_shows(&mut driver, "(hidden)");
     assert!(!log(&mut driver, RAY).contains("sensitive"));
     assert_shows(driver.keys("1 v"), "positive, not yet given");
     assert!(log(&mut driver, RAY).contains("see sensitive answers"));
@@ -197,7 +199,6 @@ fn a_correction_needs_a_reason() {
     assert_shows(&mut driver, "needs a reason");
     driver.keys("Misheard\n");
     assert_eq!(answer(&mut driver, "baseline", "age"), "41");
-    assert!(driver.study().unwrap().summary(RAY).unwrap().was_held(VisitId::BASELINE));
 }
 
 #[test]

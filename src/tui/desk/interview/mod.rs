@@ -229,7 +229,7 @@ impl Interview {
             script.is_open(step) && !matches!(step, Step::Ask(id) if !script.field(id).required)
         };
         let lacking: Vec<_> = script.steps().into_iter().filter(is_lacking).collect();
-        if let Some(&first) = lacking.first().filter(|_| !self.is_warned) {
+        if let Some(&first) = lacking.first().filter(|_| !self.is_warned && !self.draft.is_stored()) {
             self.is_warned = true;
             self.review.select(|&step| step == first);
             let blank = count(lacking.len(), "needed answer");

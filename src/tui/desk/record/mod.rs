@@ -112,7 +112,7 @@ impl Record {
         let study = cx.study()?;
         Ok(match self.page {
             Page::Timeline => timeline::sheet(study, case, person, cx.today)?,
-            Page::Locators => pages::locators(&case.details),
+            Page::Locators => pages::locators(&case.details, cx.today),
             Page::Contacts => pages::contacts(&case.details),
             Page::Appointments => pages::appointments(&case.details),
             Page::Risk => risk::sheet(study.protocol(), case, self.is_revealed),

@@ -1,7 +1,7 @@
 //! The pages of a record that are plain lists.
 
 use anyhow::Result;
-use chrono::Local;
+use chrono::{Local, NaiveDate};
 use ratatui::layout::Constraint::{Fill, Length};
 
 use super::Target;
@@ -15,8 +15,8 @@ use crate::tui::theme;
 use crate::tui::widgets::{long_date, short_date};
 
 /// In the order to try them, then those that may not be used.
-pub fn locators(details: &Details) -> Sheet<Target> {
-    const COLUMNS: Columns = &[("Whom or where", Fill(2)), ("", Fill(3)), ("Last try", Length(19))];
+pub fn locators(details: &Details, today: NaiveDate) -> Sheet<Target> {
+    const COLUMNS: Columns = &[("Whom or where", Fill(2)), ("", Fill(3)), ("Last try", Length(21))];
     let usable = details.locators_to_try();
     let others = (1..=details.locators.len() as u32).filter(|number| !usable.contains(number));
     let rows = usable.iter().copied().chain(others).filter_map(|number| {
@@ -24,7 +24,7 @@ pub fn locators(details: &Details) -> Sheet<Target> {
         let worked = details
             .last_worked(number)
             .map_or("has never worked".into(), |date| format!("last worked {}", short_date(date)));
-        let row = Row::new([locator.name().into(), locator.value.clone(), last_try(details, number)]);
+        let row = Row::new([locator.name().into(), locator.value.clone(), last_try(details, number, today)]);
         let row = row.spelt_out([&locator.may_say, locator.kind.name(), &locator.value, &worked]);
         Some(
             row.styled(if usable.contains(&number) { theme::PLAIN } else { theme::FAINT })

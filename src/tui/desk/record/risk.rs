@@ -57,7 +57,7 @@ pub fn sheet(protocol: &Protocol, case: &Case, is_revealed: bool) -> Sheet<Targe
 fn decider_row(decider: &Decider, placement: &Placement) -> Row<Target> {
     let pull = match (decider.weight, placement) {
         (Some(weight), Placement::ByClassifier(result)) => {
-            format!("{:+.1} {}", weight.abs(), if weight >= 0.0 { &result.group } else { &result.runner_up })
+            format!("{:+.2} {}", weight.abs(), if weight >= 0.0 { &result.group } else { &result.runner_up })
         }
         _ => String::new(),
     };

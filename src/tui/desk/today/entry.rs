@@ -59,7 +59,7 @@ pub fn why(task: &Task, protocol: &Protocol, today: NaiveDate) -> (String, Style
         TaskKind::Released => "hold is over".into(),
         TaskKind::Chase | TaskKind::Waiting => {
             return (
-                format!("{left}d for {visit}"),
+                format!("{left}d {}{visit}", if visit.len() > 5 { "" } else { "for " }),
                 if left <= URGENT_DAYS { theme::BAD } else { theme::PLAIN },
             );
         }
@@ -78,7 +78,7 @@ pub fn explanation(task: &Task, today: NaiveDate) -> String {
     let when = relative(task.by, today);
     match task.kind {
         TaskKind::ReportEvent => {
-            format!("The deadline {} {when}.", if task.by < today { "was" } else { "is" })
+            format!("It is serious, and the deadline {} {when}.", if task.by < today { "was" } else { "is" })
         }
         TaskKind::Appointment => format!("Booked for {when}."),
         TaskKind::Released => format!("Their hold ended {when}."),

@@ -147,6 +147,7 @@ impl Today {
         let offer = |(name, command, file): (&str, &'static Command, &str)| {
             let request = Request::command(command)
                 .with("file", std::path::absolute(file).unwrap_or_default().display())
+                .fixed("ids", "")
                 .with(SITE.name, self.filter.site.as_deref().unwrap_or_default())
                 .with(STAFF.name, self.filter.staff.as_deref().unwrap_or_default());
             (Choice::new(name, command.title), request)
