@@ -66,7 +66,7 @@ pub fn baseline(study: &Study, site: Option<&str>, by_arm: bool) -> Result<Repor
             rows.push([row![words], row[2..].to_vec()].concat());
         }
     }
-    table.rows = rows;
+    (table.rows, table.title) = (rows, String::new());
     table.columns.remove(0);
     table.columns[0].name = "characteristic".into();
     let mut report = Report::default();

@@ -57,7 +57,7 @@ pub fn rows<'a>(case: &'a Case, protocol: &Protocol, layout: Layout) -> Vec<Opti
 impl<'a> Plan<'a> {
     pub fn new(study: &'a Study, layout: Layout, is_identified: bool) -> Result<Self> {
         let (protocol, roster) = (&**study.protocol(), study.roster()?);
-        let has_dates = roster.len() == 0 || roster.iter().any(|person| person.baseline().is_some());
+        let has_dates = roster.is_empty() || roster.iter().any(|person| person.baseline().is_some());
         let mut plan = Self {
             study,
             protocol,

@@ -6,6 +6,7 @@ use anyhow::{Result, anyhow, bail, ensure};
 use chrono::NaiveDate;
 use rustc_hash::FxHashSet;
 
+use crate::protocol::field::NONE_TICKED;
 use crate::protocol::{Answer, Choice, Dictionary, Field, FieldId, FieldKind, Form, FormId};
 use crate::table::{DateOrder, OrderClues, Sheet, parse_date, plain_number};
 use crate::text::{quoted, suggestion};
@@ -178,7 +179,7 @@ fn field(mut definition: Vec<String>, dictionary: &mut Dictionary) -> Result<Fie
         "text" => (validation(&definition[VALIDATION])?, Vec::new()),
         "notes" => (FieldKind::Notes, Vec::new()),
         "radio" | "dropdown" => (FieldKind::Choice, choices(&definition[CHOICES])?),
-        "checkbox" => (FieldKind::Checkboxes, choices(&definition[CHOICES])?),
+        "checkbox" => (FieldKind::Checkboxes, checkboxes(&definition[CHOICES])?),
         "yesno" => (FieldKind::Choice, choices("1, Yes | 0, No")?),
         "truefalse" => (FieldKind::Choice, choices("1, True | 0, False")?),
         "calc" => (FieldKind::Calculated, Vec::new()),
@@ -297,6 +298,17 @@ fn choices(text: &str) -> Result<Vec<Choice>> {
         choices.push(Choice { code: code.into(), label: plain(label) });
     }
     ensure!(!choices.is_empty(), "Expected choices such as: 1, Yes | 0, No");
+    Ok(choices)
+}
+
+/// A file may list the ticked codes with semicolons between, so no code can hold one.
+fn checkboxes(text: &str) -> Result<Vec<Choice>> {
+    let choices = choices(text)?;
+    if let Some(choice) =
+        choices.iter().find(|choice| choice.code.contains(';') || choice.code == NONE_TICKED)
+    {
+        bail!("{} cannot be a checkbox's code. Use letters or digits.", quoted(&choice.code));
+    }
     Ok(choices)
 }
 

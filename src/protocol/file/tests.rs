@@ -29,6 +29,7 @@ fn a_mistake_is_reported_with_its_place() {
         ("date_dmy,,", "date_dmy,1/2/1930,", "row 5 (born): the minimum is \"1/2/1930\""),
         ("weight,", "drugs___1,", "row 10: two things would share the column \"drugs___1\""),
         ("2, Crack", "X, Crack", "row 10: two things would share the column \"drugs___x\""),
+        ("1, Heroin", ";1, Heroin", "row 10: \";1\" cannot be a checkbox's code"),
         ("Age,,integer", "Age,,intger", "row 3: There is no validation"),
         ("2, Female", "1, Female", "row 4: Two choices"),
         ("weight,", "age,", "row 11: The field age is defined twice"),

@@ -34,7 +34,7 @@ pub fn forest(forest: &Forest, panel: &[Estimate]) -> Svg {
     svg.line("axis", &[(x(forest.reference), 0.0), (x(forest.reference), svg.height)]);
     svg.axis(&scale, (left, right), 0.0, &forest.axis);
     for (y, heading) in headings {
-        svg.rectangle("track", (0.0, y - ROW / 2.0 + 2.0), (WIDTH, y + ROW / 2.0 - 1.0));
+        svg.rectangle("track", (0.0, y - ROW / 2.0), (WIDTH, y + ROW / 2.0 - 1.0));
         svg.text("bold", (4.0, y + 1.0), &fitted(heading, WIDTH));
     }
     let key = tone_key(panel.iter().map(|row| row.tone));

@@ -21,7 +21,7 @@ struct Lane {
 pub fn diagram(flow: &Flow) -> Svg {
     let mut svg = Svg { height: 1.0, ..Svg::default() };
     let middle = WIDTH / 2.0;
-    let trunk = Lane { boxes: (middle - 150.0, middle + 150.0), spine: middle, edge: WIDTH - 1.0 };
+    let trunk = Lane { boxes: (middle - 150.0, middle + 150.0), spine: middle, edge: WIDTH - 8.0 };
     level_by_level(&mut svg, &[(&flow.trunk, trunk)], !flow.branches.is_empty());
     for branches in flow.branches.chunks(MOST_ABREAST) {
         let pitch = WIDTH / branches.len() as f64;

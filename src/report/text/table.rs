@@ -9,7 +9,7 @@ use crate::text::{cut, printable};
 
 const GAP: usize = 2;
 /// Text is not folded narrower than this to save a band.
-const NARROWEST_TEXT: usize = 12;
+const NARROWEST_TEXT: usize = 10;
 const LONGEST_LABEL_WORD: usize = 16;
 /// Past this many rows, long text is cut, since folding all of it would take longer than a frame.
 const MOST_FOLDED_ROWS: usize = 2000;
