@@ -1,7 +1,7 @@
 //! Writing files that are private to their owner, whole or absent, and never replaced by surprise.
 
 use std::fs::{self, File};
-use std::io::{self, BufWriter, ErrorKind, Write};
+use std::io::{self, BufWriter, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
@@ -73,10 +73,13 @@ impl Destination {
 
 /// A file of settings, such as a protocol's, which is read whole.
 pub fn read(path: &Path) -> Result<Vec<u8>> {
-    let failed = || format!("Could not read {}", path.display());
-    let size = fs::metadata(path).with_context(failed)?.len();
-    anyhow::ensure!(size <= 64 << 20, "{} is larger than the limit of 64 MB.", path.display());
-    fs::read(path).with_context(failed)
+    const LARGEST: u64 = 64 << 20;
+    // A pipe or a device has no size to ask for.
+    let mut bytes = Vec::new();
+    let read = File::open(path).and_then(|file| file.take(LARGEST + 1).read_to_end(&mut bytes));
+    let size = read.with_context(|| format!("Could not read {}", path.display()))?;
+    anyhow::ensure!(size as u64 <= LARGEST, "{} is larger than the limit of 64 MB.", path.display());
+    Ok(bytes)
 }
 
 pub fn read_text(path: &Path) -> Result<String> {

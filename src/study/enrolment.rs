@@ -106,6 +106,11 @@ impl Study {
             !identity.name().is_empty(),
             "Give a name or a street name, so that they can be found again."
         );
+        let Identity { first_name, last_name, aliases, phone, .. } = identity;
+        ensure!(
+            [first_name, last_name, phone].into_iter().chain(aliases).all(|text| text.chars().count() <= 200),
+            "A name or a phone has at most 200 characters."
+        );
         identity.birth_date.map_or(Ok(()), |date| self.not_after_today("The birth date", date))
     }
 

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
 use ratatui::Frame;
 use ratatui::layout::Rect;
 
@@ -59,6 +59,24 @@ fn recover(folder: PathBuf) -> Gate {
     Gate::new("Forgotten passphrase", intro.into(), "recover", PARAMS, move |args, _, _| {
         let text = |name| args.need(name, Args::text);
         Study::recover(&folder, text("code")?, text("user")?, text("passphrase")?)
+    })
+}
+
+pub fn restore() -> Gate {
+    const PARAMS: &[Param] = &[
+        Param::new("file", Kind::InputFile, "The backup").required(),
+        Param::new("study", Kind::Folder, "New folder for the study").required(),
+        USER,
+        PASSPHRASE,
+    ];
+    let intro = "Give the passphrase that you had when the backup was made, or the recovery code. The restored \
+                 study neither enrols nor randomizes until a manager has reviewed it.";
+    Gate::new("Restore a backup", intro.into(), "restore", PARAMS, |args, clock, job| {
+        let (user, passphrase) = (args.need("user", Args::text)?, args.need("passphrase", Args::text)?);
+        let folder = args.need("study", Args::path)?;
+        Study::restore(args.need("file", Args::path)?, folder, user, passphrase, job)?;
+        Study::sign_in_at(folder, user, passphrase, clock)
+            .context("The study is restored. Open it, and set a passphrase with the recovery code (Ctrl+R)")
     })
 }
 

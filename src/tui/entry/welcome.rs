@@ -31,12 +31,14 @@ pub enum Action {
     Open,
     SetUp,
     Demo,
+    Restore,
 }
 
-const WAYS: [(char, &str, Action); 3] = [
+const WAYS: [(char, &str, Action); 4] = [
     ('o', "Open a study", Action::Open),
     ('n', "Set up a new study", Action::SetUp),
     ('d', "Try the demo, whose people are made up", Action::Demo),
+    ('r', "Restore a study from a backup", Action::Restore),
 ];
 
 impl View for Welcome {
@@ -72,6 +74,7 @@ impl View for Welcome {
                 let made = cx.wait_apart("Making the demo", move |job| demo.make(&Demo::usual_folder(), job));
                 Outcome::after(made, |study| Outcome::SignedIn(study.into()))
             }
+            Action::Restore => Outcome::push(gate::restore()),
             Action::Open => Outcome::push(Browse::new("The study's folder", Seeking::Folder, |folder, _| {
                 ensure!(
                     Study::exists(&folder),
