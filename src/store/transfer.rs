@@ -1,8 +1,13 @@
 //! A site's snapshot on its way to the coordinating centre, and the centre's tables of such snapshots.
 
+use std::io::{self, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use flate2::Compression;
+use flate2::read::DeflateDecoder;
+use flate2::write::DeflateEncoder;
+use rayon::prelude::*;
 use rusqlite::{Connection, Row};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -14,7 +19,9 @@ use crate::files::Destination;
 
 /// A new database, so that it holds nothing but what is put in it.
 const SCHEMA: &str = "CREATE TABLE about (manifest TEXT NOT NULL, chain BLOB NOT NULL) STRICT;
-                      CREATE TABLE people (body TEXT NOT NULL) STRICT;";
+                      CREATE TABLE people (batch BLOB NOT NULL) STRICT;";
+/// How many people are compressed together. A transfer has to fit in an e-mail.
+const BATCH: usize = 256;
 
 pub type Transfer = Parcel<TransferLabel>;
 
@@ -60,6 +67,16 @@ fn name_of(key: &DatabaseKey) -> String {
     blake3::keyed_hash(&key.0, b"caseload transfer key name").to_hex()[..32].into()
 }
 
+fn deflated(people: &[StoredCase]) -> Result<Vec<u8>> {
+    let mut encoder = DeflateEncoder::new(Vec::new(), Compression::default());
+    encoder.write_all(&serde_json::to_vec(people)?)?;
+    Ok(encoder.finish()?)
+}
+
+fn inflated(batch: Vec<u8>) -> Result<Vec<StoredCase>> {
+    Ok(serde_json::from_str(&io::read_to_string(DeflateDecoder::new(&batch[..]))?)?)
+}
+
 impl<M: Serialize> Snapshot<M> {
     pub fn save(&self, to: &Destination, key: &DatabaseKey) -> Result<()> {
         to.make(|unfinished| {
@@ -74,10 +91,8 @@ impl<M: Serialize> Snapshot<M> {
         transaction.execute_batch(SCHEMA)?;
         let about = (serde_json::to_string(&self.manifest)?, &self.chain.0);
         transaction.execute("INSERT INTO about VALUES (?,?)", about)?;
-        for case in &self.people {
-            transaction
-                .prepare_cached("INSERT INTO people VALUES (?)")?
-                .execute([serde_json::to_string(case)?])?;
+        for batch in self.people.par_chunks(BATCH).map(deflated).collect::<Result<Vec<_>>>()? {
+            transaction.execute("INSERT INTO people VALUES (?)", [batch])?;
         }
         Ok(transaction.commit()?)
     }
@@ -97,8 +112,9 @@ impl Transfer {
             connection::check_file(&database)?;
             let about = |row: &Row| Ok((row.get::<_, String>(0)?, row.get(1)?));
             let (manifest, chain) = database.query_row("SELECT manifest, chain FROM about", [], about)?;
-            let person = |row: &Row| Ok(serde_json::from_str(row.get_ref(0)?.as_str()?)?);
-            let people = Reader(&database).all("SELECT body FROM people", [], person)?;
+            let batches = Reader(&database).all("SELECT batch FROM people", [], |row| Ok(row.get(0)?))?;
+            let batches = batches.into_par_iter().map(inflated).collect::<Result<Vec<_>>>()?;
+            let people = batches.into_iter().flatten().collect();
             Ok(Snapshot { manifest: serde_json::from_str(&manifest)?, chain: BareChain(chain), people })
         };
         attempt().ok().context("It is damaged. Ask the site to send it again.")
