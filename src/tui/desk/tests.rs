@@ -1,6 +1,7 @@
 use tempfile::TempDir;
 
 use crate::protocol::Bundle;
+use crate::protocol::testing::{DICTIONARY, STUDY, bundle};
 use crate::study::testing::{interviewed, seen_by, study, today};
 use crate::study::{AppointmentState, ContactOutcome, Identity, LogFilter, Role, Stage, Study};
 use crate::tui::testing::{assert_shows, demo, demo_study, signed_in};
@@ -145,6 +146,30 @@ fn an_interview_from_paper_names_its_interviewer_and_its_deviation() {
     assert_eq!(answer(&mut driver, "m6", "abdylstc"), "(refused)");
     let case = driver.study().unwrap().case(RAY).unwrap();
     assert_eq!(case.interviews[1].interviewer.as_deref(), Some("Maria"));
+}
+
+#[test]
+fn every_kind_of_question_can_be_read_whole_and_answered() {
+    let places = Vec::from_iter((2..=30).map(|code| format!("{code}, Place number {code}"))).join(" | ");
+    let long = "word ".repeat(20);
+    let extra = format!("place,intake,radio,Where?,\"1, {long}END | {places}\",,,,\ninjects,");
+    let (_folder, mut study) = study(&bundle(STUDY, &DICTIONARY.replace("injects,", &extra), "").unwrap());
+    let identity = Identity { last_name: "Okafor".into(), ..Identity::default() };
+    let id = study.enrol(Some("A"), identity, &[]).unwrap();
+    study.consent(&id, None, today()).unwrap();
+    let mut driver = signed_in(study);
+    assert_shows(driver.keys("i\n30\n2yesterday"), "Sun 3 Jan 2027");
+    assert_shows(driver.keys("\n"), "word END");
+    assert_shows(driver.press(Key::PageDown).press(Key::PageDown), "Place number 30");
+    assert_shows(driver.keys("12n1x"), "x [x] Other");
+    driver.keys("\n70.5\ndrinks rum\ns");
+    let study = driver.study().unwrap();
+    let (case, dictionary) = (study.case(&id).unwrap(), &study.protocol().dictionary);
+    let given = ["born", "place", "days", "drugs", "weight", "remarks"].map(|name| {
+        let field = dictionary.need(name).unwrap();
+        field.write(&case.baseline()[field.id])
+    });
+    assert_eq!(given, ["2027-01-03", "12", "", "1,x", "70.5", "drinks rum"]);
 }
 
 #[test]

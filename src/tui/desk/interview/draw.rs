@@ -30,16 +30,22 @@ impl Interview {
             let rest = lines(frame, text, top);
             return self.review.draw(frame, Rect { x: inside.x, width: inside.width, ..rest });
         }
-        let (question, problem) = (self.question(text.width), problem.unwrap_or_default());
-        let choices = self.field().map_or(0, |field| field.choices.len());
-        let spare = usize::from(text.height).saturating_sub(question.len() + choices + problem.len() + 2);
-        let mut top = self.recap(text.width);
-        top.truncate(spare);
-        let rest = lines(frame, text, [top, question].concat());
-        let rows =
-            [Constraint::Max(choices as u16), Constraint::Length(2), Constraint::Min(problem.len() as u16)];
-        let [list, line, below] = Layout::vertical(rows).areas(rest);
-        self.field().into_iter().for_each(|field| self.draw_choices(frame, list, field));
+        let (mut body, problem) = (self.question(text.width), problem.unwrap_or_default());
+        let mut cursor_end = None;
+        for (at, choice) in self.choices(text.width).into_iter().enumerate() {
+            body.extend(choice);
+            cursor_end = cursor_end.or((self.entry.cursor == Some(at)).then_some(body.len()));
+        }
+        let room = usize::from(text.height).saturating_sub(problem.len() + 2);
+        let (mut recap, length) = (self.recap(text.width), body.len());
+        recap.truncate(room.saturating_sub(length));
+        let last_top = length.saturating_sub(room);
+        let top = cursor_end.map_or(self.entry.top.min(last_top), |end| end.saturating_sub(room));
+        self.entry.extent.set((room, last_top));
+        let rest =
+            lines(frame, text, recap.into_iter().chain(body.into_iter().skip(top).take(room)).collect());
+        scrollbar(frame, Rect { width: text.width + 2, height: room as u16, ..text }, top, length);
+        let [line, below] = Layout::vertical([Constraint::Length(2), Constraint::Fill(1)]).areas(rest);
         self.draw_line(frame, line, today);
         lines(frame, below, problem);
     }
@@ -87,26 +93,34 @@ impl Interview {
         parts.flat_map(|(text, style)| wrap(text, width, style)).chain([Line::default()]).collect()
     }
 
-    fn draw_choices(&self, frame: &mut Frame, area: Rect, field: &Field) {
-        let (cursor, page) = (self.entry.cursor, usize::from(area.height));
-        let top = cursor.map_or(0, |at| (at + 1).saturating_sub(page));
-        let width = field.choices.iter().map(|choice| choice.code.len()).max().unwrap_or(0);
-        let choices = field.choices.iter().zip(&self.entry.ticks).enumerate().skip(top);
-        for ((at, (choice, &is_ticked)), row) in choices.zip(area.rows()) {
-            let mark = match (field.kind, is_ticked) {
-                (FieldKind::Checkboxes, true) => "[x]",
-                (FieldKind::Checkboxes, false) => "[ ]",
-                (_, true) => "(•)",
-                (_, false) => "( )",
-            };
-            let marker = if cursor == Some(at) { "▸" } else { " " };
-            let code = Span::styled(format!("{marker} {:>width$}", choice.code), theme::KEY);
-            frame.render_widget(code + Span::raw(format!(" {mark} {}", printable(&choice.label))), row);
-            if cursor == Some(at) {
-                frame.buffer_mut().set_style(row, theme::SELECTED);
-            }
-        }
-        scrollbar(frame, area, top, field.choices.len());
+    /// The lines of each choice.
+    fn choices(&self, width: u16) -> Vec<Vec<Line<'static>>> {
+        let Some(field) = self.field() else { return Vec::new() };
+        let longest = field.choices.iter().map(|choice| choice.code.chars().count()).max().unwrap_or(0);
+        let choices =
+            field.choices.iter().zip(&self.entry.ticks).enumerate().map(|(at, (choice, &is_ticked))| {
+                let mark = match (field.kind, is_ticked) {
+                    (FieldKind::Checkboxes, true) => "[x]",
+                    (FieldKind::Checkboxes, false) => "[ ]",
+                    (_, true) => "(•)",
+                    (_, false) => "( )",
+                };
+                let (marker, style) = if self.entry.cursor == Some(at) {
+                    ('▸', theme::SELECTED)
+                } else {
+                    (' ', theme::PLAIN)
+                };
+                let code =
+                    Span::styled(format!("{marker} {:>longest$} ", printable(&choice.code)), theme::KEY);
+                let (indent, mut lead) = (code.width() + 4, Some(code + Span::raw(format!("{mark} "))));
+                let label =
+                    wrap(&choice.label, width.saturating_sub(indent as u16), theme::PLAIN).into_iter();
+                Vec::from_iter(label.map(|line| {
+                    let lead = lead.take().unwrap_or_else(|| Line::raw(" ".repeat(indent)));
+                    Line::from_iter(lead.into_iter().chain(line)).style(style)
+                }))
+            });
+        choices.collect()
     }
 
     /// What is being typed, and under it what is expected or understood.

@@ -1,11 +1,13 @@
 //! The answer to one question, while it is being given.
 
+use std::cell::Cell;
+
 use chrono::NaiveDate;
 
 use crate::params::parse_date;
 use crate::protocol::{Answer, Field, FieldKind};
 use crate::tui::keys::{Input, Key};
-use crate::tui::widgets::TextInput;
+use crate::tui::widgets::{Move, TextInput};
 
 #[derive(Default)]
 pub struct Entry {
@@ -16,6 +18,10 @@ pub struct Entry {
     pub is_touched: bool,
     /// The next thing typed replaces a mistake.
     pub is_rejected: bool,
+    /// The first line in sight, of a question that is too long for the screen.
+    pub top: usize,
+    /// The lines in sight and the highest `top`, which only drawing knows.
+    pub extent: Cell<(usize, usize)>,
 }
 
 impl Entry {
@@ -67,6 +73,11 @@ impl Entry {
             *tick ^= answer.is_ticked(&choice.code);
         }
         Ok(None)
+    }
+
+    pub fn scroll(&mut self, step: Move) {
+        let (page, last) = self.extent.get();
+        (self.top, self.cursor) = (step.from(self.top.min(last), page.saturating_sub(2).max(1), last), None);
     }
 
     pub fn tick(&mut self) {

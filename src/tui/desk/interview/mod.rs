@@ -47,6 +47,7 @@ pub enum Action {
     Enter,
     Give(Answer),
     Cursor(Move),
+    Scroll(Move),
     Tick,
     Back,
     Pass,
@@ -330,7 +331,14 @@ impl View for Interview {
         let needs_enter =
             self.entry.cursor.is_some() || self.field().is_some_and(|field| field.kind != FieldKind::Choice);
         keys.insert(0, if needs_enter { enter.hint("next") } else { enter });
-        let up = if self.entry.cursor.is_some() { Key::PageUp } else { Key::Up };
+        if self.entry.extent.get().1 > 0 {
+            keys.insert(
+                0,
+                bind(Key::PageDown, "More of this question", Action::Scroll(Move::PageDown)).hint("more"),
+            );
+            keys.insert(1, bind(Key::PageUp, "Back up this question", Action::Scroll(Move::PageUp)));
+        }
+        let up = if self.entry.cursor.is_some() { Key::BackTab } else { Key::Up };
         keys.extend([
             bind(up, "The question before", Action::Back).or(Key::BackTab).hint("back"),
             bind(Key::Tab, "The next question, answered or not", Action::Pass).or(Key::Down).hint("skip"),
@@ -377,6 +385,7 @@ impl View for Interview {
                 }
                 None => self.review.go(step),
             },
+            Action::Scroll(step) => self.entry.scroll(step),
             Action::Tick => self.entry.tick(),
             Action::Back if is_question => self.go(self.around().0.pop().unwrap_or(self.step)),
             Action::Pass => self.go(self.around().1.first().copied().unwrap_or(Step::Review)),
