@@ -72,6 +72,17 @@ pub fn time(folder: &Path, results: &mut Results) {
     );
     all.extend(&times);
     results.add("a participant's record: key, p99", percentile(times, 0.99));
+    let mut work = |name: &str, opening: &str, keys: &str, proof: &str| {
+        let keys = keys.chars().map(Key::typed).collect::<Vec<_>>().repeat(20);
+        let times = frames(driver.keys(opening), keys);
+        assert!(driver.screen().contains(proof), "{name}:\n{}", driver.screen());
+        all.extend(&times);
+        results.add(&format!("{name}: key, p99"), percentile(times, 0.99));
+    };
+    work("a contact attempt, saved", "1\t\t\t", "jc2\n", "no answer");
+    work("a newcomer, checked for duplicates", "", "\x1b\x1bnJames\nSmith\n\n\n\nD\n\n", "met");
+    work("the power calculator", "\x1b\x1b5p", "0.35\x08\x08\x08\x08", "80.0% power");
+    work("an interview, each answer kept", "\x1b1nZ\nZyzzyva\n\n\n\nD\n\n\n34\n", "0↑1↑", "drug treatment");
     results.add("all those keys, p99", percentile(all, 0.99));
     saves(driver.study().unwrap(), results);
 }

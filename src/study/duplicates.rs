@@ -6,7 +6,8 @@
 use anyhow::Result;
 use chrono::{Datelike, NaiveDate};
 
-use super::spelling::{Closeness, Spelling, phone_digits};
+use super::index::Index;
+use super::spelling::Closeness;
 use super::{Identity, Permission, Study, Summary};
 
 /// How far past the log of the study's size the evidence must go.
@@ -33,41 +34,34 @@ impl Study {
     /// The likeliest first.
     pub fn likely_duplicates(&self, newcomer: &Identity) -> Result<Vec<Likeness>> {
         self.require(Permission::SeeIdentities)?;
-        Ok(likely_duplicates(self.roster()?, newcomer))
+        let roster = self.roster()?;
+        Ok(likely_duplicates(roster, roster.index(), newcomer))
     }
 }
 
-fn likely_duplicates(people: &[Summary], newcomer: &Identity) -> Vec<Likeness> {
-    let (mut first, mut last) = (Spelling::new(&newcomer.first_name), Spelling::new(&newcomer.last_name));
-    let mut aliases: Vec<_> = newcomer.aliases.iter().take(5).map(|alias| Spelling::new(alias)).collect();
-    let phone = phone_digits(&newcomer.phone);
-    let compare = |person: &'_ Summary, first: [Closeness; 3], last: [Closeness; 2], alias| {
-        let (straight, swapped) = ([first[0].max(first[2]), last[0]], [first[1], last[1]]);
+fn likely_duplicates(people: &[Summary], index: &Index, newcomer: &Identity) -> Vec<Likeness> {
+    let (first, last) = (index.closeness(&newcomer.first_name), index.closeness(&newcomer.last_name));
+    let aliases: Vec<_> = newcomer.aliases.iter().take(5).map(|alias| index.closeness(alias)).collect();
+    let mut comparisons = Vec::with_capacity(people.len());
+    for ((person, mut names), shares_phone) in
+        people.iter().zip(index.names()).zip(index.shares_phone(&newcomer.phone))
+    {
+        // Someone may give a street name as their first name one day, and not the next.
+        let (known_last, called) = (names.next().unwrap_or_default(), names.clone());
+        let known_first = names.next().unwrap_or_default();
+        let straight =
+            [names.fold(first[known_first], |best, alias| best.max(first[alias])), last[known_last]];
+        let swapped = [first[known_last], last[known_first]];
         let is_swapped = swapped.iter().min() > straight.iter().min().max(Some(&Closeness::Unknown));
         let [first, last] = if is_swapped { swapped } else { straight };
-        Comparison {
-            names: [first, last, alias],
+        let same_street =
+            aliases.iter().any(|alias| called.clone().any(|name| alias[name] == Closeness::Same));
+        comparisons.push(Comparison {
+            names: [first, last, if same_street { Closeness::Same } else { Closeness::Unknown }],
             is_swapped,
             birth: births(newcomer.birth_date, person.identity.birth_date),
-            shares_phone: phone.is_some() && person.phones().any(|known| phone_digits(known) == phone),
-        }
-    };
-    let mut comparisons = Vec::with_capacity(people.len());
-    for person in people {
-        let Identity { first_name, last_name, aliases: known, .. } = &person.identity;
-        // Someone may give a street name as their first name one day, and not the next.
-        let as_alias = known.iter().map(|alias| first.against(alias)).max().unwrap_or(Closeness::Different);
-        let street = aliases
-            .iter_mut()
-            .filter_map(|alias| known.iter().chain([first_name]).map(|name| alias.against(name)).max());
-        let street = street.max().filter(|&street| street == Closeness::Same).unwrap_or(Closeness::Unknown);
-        let firsts = [first.against(first_name), first.against(last_name), as_alias];
-        comparisons.push(compare(
-            person,
-            firsts,
-            [last.against(last_name), last.against(first_name)],
-            street,
-        ));
+            shares_phone,
+        });
     }
     let rarity = rarities(&comparisons);
     let bar = (people.len().max(20) as f64).ln() + MARGIN;

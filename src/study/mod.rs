@@ -12,6 +12,7 @@ mod enrolment;
 mod erasure;
 mod facts;
 pub mod import;
+mod index;
 mod interviews;
 mod location;
 mod log;

@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 use anyhow::{Context, Result};
 use rayon::prelude::*;
 
-use super::search::Index;
+use super::index::Index;
 use super::{Mask, Study, Summary};
 use crate::protocol::UNCLASSIFIED;
 use crate::store::Store;

@@ -2,7 +2,6 @@
 
 use compact_str::CompactString;
 use rphonetic::{DoubleMetaphone, Encoder};
-use rustc_hash::FxHashMap;
 
 /// Lower-case ASCII letters and digits only, so that "O'Neal" and "oneal", or "Muñoz" and "munoz", are equal.
 pub fn plain(text: &str) -> CompactString {
@@ -15,12 +14,8 @@ pub fn plain(text: &str) -> CompactString {
     if text.is_ascii() { keep(text) } else { keep(&deunicode::deunicode(text)) }
 }
 
-/// The digits that tell phones apart, without a country or area code that may have been left out.
-pub fn phone_digits(text: &str) -> Option<u32> {
-    let digits = text.bytes().rev().filter(u8::is_ascii_digit).take(7);
-    let (count, number) =
-        digits.fold((0, 0), |(count, number), digit| (count + 1, 10 * number + u32::from(digit - b'0')));
-    (count == 7).then_some(number)
+pub fn digits(text: &str) -> CompactString {
+    text.chars().filter(char::is_ascii_digit).collect()
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -32,12 +27,11 @@ pub enum Closeness {
     Same,
 }
 
-/// One name, to be held against many. It remembers its verdicts, since names repeat.
-pub struct Spelling<'a> {
+/// One name, to be held against many.
+pub struct Spelling {
     plain: CompactString,
     letters: u32,
     sound: String,
-    verdicts: FxHashMap<&'a str, Closeness>,
 }
 
 fn letters(plain: &str) -> u32 {
@@ -48,21 +42,14 @@ fn sound(plain: &str) -> String {
     DoubleMetaphone::new(Some(8)).encode(plain)
 }
 
-impl<'a> Spelling<'a> {
+impl Spelling {
     pub fn new(name: &str) -> Self {
         let plain: CompactString = plain(name).chars().take(60).collect();
-        Self { letters: letters(&plain), sound: sound(&plain), plain, verdicts: FxHashMap::default() }
+        Self { letters: letters(&plain), sound: sound(&plain), plain }
     }
 
-    pub fn against(&mut self, name: &'a str) -> Closeness {
-        if let Some(&verdict) = self.verdicts.get(name) {
-            return verdict;
-        }
-        let verdict = self.against_plain(&plain(name));
-        *self.verdicts.entry(name).or_insert(verdict)
-    }
-
-    pub fn against_plain(&self, other: &str) -> Closeness {
+    /// `other` is in [`plain`] spelling.
+    pub fn against(&self, other: &str) -> Closeness {
         let own = self.plain.as_str();
         let (short, long) = if own.len() <= other.len() { (own, other) } else { (other, own) };
         // A short form such as Rob, or half of a double surname.
@@ -100,9 +87,7 @@ mod tests {
             ("Ray", "", Unknown),
             ("Dana", "Luis", Different),
         ] {
-            assert_eq!(Spelling::new(a).against(b), expected, "{a} {b}");
+            assert_eq!(Spelling::new(a).against(&plain(b)), expected, "{a} {b}");
         }
-        assert_eq!(phone_digits("+1 (919) 555-0134"), phone_digits("5550134"));
-        assert_eq!(phone_digits("Mornings at 10"), None);
     }
 }

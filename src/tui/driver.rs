@@ -41,17 +41,9 @@ impl Driver {
         self.send(key).wait()
     }
 
-    /// Presses a key for each character: Enter for `\n`, Tab for `\t`, Esc for `\x1b`.
+    /// Presses the key that [`Key::typed`] gives for each character.
     pub fn keys(&mut self, text: &str) -> &mut Self {
-        for c in text.chars() {
-            self.press(match c {
-                '\n' => Key::Enter,
-                '\t' => Key::Tab,
-                '\x1b' => Key::Esc,
-                c => Key::Char(c),
-            });
-        }
-        self
+        text.chars().fold(self, |driver, c| driver.press(Key::typed(c)))
     }
 
     pub fn paste(&mut self, text: &str) -> &mut Self {
@@ -106,5 +98,19 @@ impl Driver {
 
     pub fn has_quit(&self) -> bool {
         self.app.has_quit()
+    }
+}
+
+impl Key {
+    /// Enter for `\n`, Tab for `\t`, Esc for `\x1b`, Backspace for `\x08`, and ↑ for itself.
+    pub fn typed(c: char) -> Self {
+        match c {
+            '\n' => Self::Enter,
+            '\t' => Self::Tab,
+            '\x1b' => Self::Esc,
+            '\x08' => Self::Backspace,
+            '↑' => Self::Up,
+            c => Self::Char(c),
+        }
     }
 }

@@ -64,12 +64,12 @@ fn in_a_study_of_5000_most_returns_are_found_and_few_strangers_are_flagged() {
     let blank = Summary { care: None, ..study.summary(&id).unwrap() };
     let people: Vec<_> =
         (0..5000).map(|_| Summary { identity: stranger(&names, random), ..blank.clone() }).collect();
-    let (mut found, mut alarms) = (0, 0);
+    let (index, mut found, mut alarms) = (Index::new(&people), 0, 0);
     for _ in 0..trials {
         let known = random.random_range(0..people.len());
-        let likely = likely_duplicates(&people, &returning(&people[known].identity, &names, random));
+        let likely = likely_duplicates(&people, &index, &returning(&people[known].identity, &names, random));
         found += usize::from(likely.iter().any(|likeness| likeness.person == known));
-        alarms += usize::from(!likely_duplicates(&people, &stranger(&names, random)).is_empty());
+        alarms += usize::from(!likely_duplicates(&people, &index, &stranger(&names, random)).is_empty());
     }
     println!("Of {trials} each, {found} returns were found and {alarms} strangers were flagged.");
     assert!(found * 100 >= trials * 95 && alarms * 100 < trials * 2);
