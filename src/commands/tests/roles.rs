@@ -9,8 +9,10 @@ use tempfile::TempDir;
 use super::{all_told, everything, run};
 use crate::params::{Kind, Param, Pick};
 use crate::protocol::testing::{DICTIONARY, STUDY, bundle};
-use crate::study::testing::{interviewed, seen_by, study, today};
-use crate::study::{Attempt, ContactOutcome, Identity, Locator, LogFilter, Role, Study, participant_id};
+use crate::study::testing::{PASSPHRASE, enrolled, interviewed, seen_by, study, today};
+use crate::study::{
+    Attempt, Clock, ContactOutcome, Identity, Locator, LogFilter, Role, Study, participant_id,
+};
 
 const PEOPLE: u32 = 3;
 
@@ -220,4 +222,29 @@ fn coordinators_and_monitors_get_no_block_size_and_no_outcome_by_arm() {
             ["close query", "export", "raise query", "see sensitive answers", "set passphrase", "sign in"];
         assert!(role != Role::Monitor || actions == querying.map(String::from).into(), "{actions:?}");
     }
+}
+
+#[test]
+fn an_import_is_no_way_around_randomization() {
+    let (folder, mut manager) = study(&bundle(STUDY, DICTIONARY, "").unwrap());
+    let here = enrolled(&mut manager, "A", "Okafor", "date=2026-01-10 age=30 injects=1 days=25");
+    let import = |study: &mut Study, id: &str| {
+        let file = folder.path().join("arms.csv");
+        std::fs::write(&file, format!("id,visit,date,site,age,arm\n{id},baseline,2026-01-10,A,30,walrus\n"))
+            .unwrap();
+        run(study, "import", &[("file", file.display().to_string())])
+            .map(drop)
+            .map_err(|error| format!("{error:#}"))
+    };
+    assert!(import(&mut manager, &here).unwrap_err().contains("enrolled here"));
+    assert!(
+        import(&mut seen_by(&mut manager, Role::Coordinator), "P1").unwrap_err().contains("Only a manager")
+    );
+    import(&mut manager, "P1").unwrap();
+
+    let (backup, restored) = (manager.back_up_now().unwrap(), folder.path().join("restored"));
+    Study::restore(&backup.path, &restored, "ana", PASSPHRASE, &Default::default()).unwrap();
+    let mut restored = Study::sign_in_at(&restored, "ana", PASSPHRASE, Clock::Fixed(today())).unwrap();
+    restored.confirm_clock("Fixed for the test").unwrap();
+    assert!(import(&mut restored, "P2").unwrap_err().contains("restored from a backup"));
 }

@@ -67,6 +67,8 @@ struct Context<'a> {
     covered: &'a [bool],
     sites: &'a [String],
     may_update: bool,
+    /// An arm from a file cannot be checked, so only a manager brings one in.
+    may_give_arms: bool,
     today: chrono::NaiveDate,
 }
 
@@ -101,12 +103,18 @@ impl Study {
         job: &Job,
     ) -> Result<Imported> {
         let sites: Vec<String> = self.own_sites().into_iter().map(Into::into).collect();
-        let mut imported = Imported::default();
+        let (mut imported, may_give_arms) = (Imported::default(), self.can(Permission::Manage));
         let result = self.change(Permission::Enrol, "import", None, |change| {
             anyhow::ensure!(change.rules.version == version, "The protocol was amended just now. Try again.");
             let (protocol, covered, today) = (&*change.rules.protocol, arrivals.covered(), change.today);
-            let context =
-                Context { protocol, covered, sites: &sites, may_update: terms.update.is_some(), today };
+            let context = Context {
+                protocol,
+                covered,
+                sites: &sites,
+                may_update: terms.update.is_some(),
+                may_give_arms,
+                today,
+            };
             let everyone: Vec<_> = Key::many(arrivals.count()).into_iter().enumerate().collect();
             let (mut waiting, mut done) = (Vec::new(), 0.0);
             let mut pass = Pass { context: &context, arrivals, rules: change.rules, donors: None };
@@ -123,6 +131,10 @@ impl Study {
                 }
                 Ok(())
             })?;
+            if imported.people + imported.allocations > 0 {
+                // A lost allocation that came back from a file would leave its slot to be drawn twice.
+                change.settings.require_reviewed()?;
+            }
             anyhow::ensure!(!terms.is_trial && imported.problems.is_empty(), Abandoned);
             pass.donors = Some(change.donors()?.clone());
             pass.run(change, &waiting, |change, _, taken| {

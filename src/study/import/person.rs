@@ -40,6 +40,10 @@ pub(super) fn take(
     let why = match (case.arm(), arrival.randomized_on.zip(baseline)) {
         (Some(stored), _) if stored == arm => return None,
         (Some(_), _) => "They are already randomized to another arm, and an allocation never changes.".into(),
+        (None, _) if case.details.enrolment.is_some() => {
+            "They were enrolled here. Randomize them, or have a manager use \"allocation paper\".".into()
+        }
+        (None, _) if !context.may_give_arms => "Only a manager may import an arm.".into(),
         (None, Some((date, baseline))) if date < baseline => {
             format!("They would be randomized on {date}, before their baseline of {baseline}.")
         }
