@@ -1,11 +1,13 @@
 //! A CSV or Excel file with a row a person, as the source of an analysis.
 
+use std::cmp::Reverse;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use compact_str::CompactString;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
+use unicode_normalization::UnicodeNormalization;
 
 use super::number::{NumberError, finite, parse_number};
 use super::{
@@ -35,6 +37,7 @@ impl FileSource {
         match *text.as_bytes() {
             [] => Ok(f64::NAN),
             [ones @ b'0'..=b'9'] => Ok(f64::from(ones - b'0')),
+            [tens @ b'0'..=b'9', ones @ b'0'..=b'9'] => Ok(f64::from(10 * (tens - b'0') + (ones - b'0'))),
             _ => match (self.0.decimal_mark(column, text), finite(text)) {
                 (None, Some(number)) => Ok(number),
                 _ if is_missing(text) => Ok(f64::NAN),
@@ -152,31 +155,44 @@ struct Part<'a> {
 #[derive(Default)]
 struct Seen {
     names: Vec<CompactString>,
+    counts: Vec<u32>,
     codes: FxHashMap<CompactString, u32>,
 }
 
 impl Seen {
     fn code(&mut self, text: &str) -> Option<u32> {
         (!is_missing(text)).then(|| {
-            self.codes.get(text).copied().unwrap_or_else(|| {
+            let code = self.codes.get(text).copied().unwrap_or_else(|| {
                 self.names.push(text.into());
+                self.counts.push(0);
                 *self.codes.entry(text.into()).or_insert(self.names.len() as u32 - 1)
-            })
+            });
+            self.counts[code as usize] += 1;
+            code
         })
     }
 }
 
-/// Levels in numeric, then alphabetical, order. Spellings that differ only in case are the first of them.
+/// A level whatever its case, the width of its letters, or a full stop after it.
+fn level_key(name: &str) -> String {
+    let mut key =
+        if name.is_ascii() { name.to_lowercase() } else { String::from_iter(name.nfkc()).to_lowercase() };
+    key.truncate(key.strip_suffix('.').unwrap_or(&key).len());
+    key
+}
+
+/// Levels in numeric, then alphabetical, order, each under its commonest spelling.
 fn merge<'a>(parts: impl Iterator<Item = &'a Part<'a>> + Clone) -> Levels {
-    let spellings = parts.clone().flat_map(|part| &part.seen.names).enumerate();
+    let spellings = parts.clone().flat_map(|part| part.seen.names.iter().zip(&part.seen.counts)).enumerate();
     let mut sorted: Vec<_> = spellings
-        .map(|(index, name)| (finite(name).unwrap_or(f64::INFINITY), name.to_lowercase(), index, name))
+        .map(|(index, (name, count))| (level_key(name), index, name, count))
+        .map(|(key, index, name, count)| (finite(&key).unwrap_or(f64::INFINITY), key, index, name, count))
         .collect();
     sorted.par_sort_by(|a, b| a.0.total_cmp(&b.0).then_with(|| a.1.cmp(&b.1)));
     let (mut levels, mut recode) = (Levels::default(), vec![0; sorted.len()]);
     for (same, code) in sorted.chunk_by(|a, b| a.1 == b.1).zip(0..) {
-        levels.names.push(same[0].3.clone());
-        same.iter().for_each(|&(_, _, index, _)| recode[index] = code);
+        levels.names.extend(same.iter().min_by_key(|it| Reverse(it.4)).map(|it| it.3.clone()));
+        same.iter().for_each(|it| recode[it.2] = code);
     }
     let mut offset = 0;
     for part in parts {
@@ -221,6 +237,12 @@ mod tests {
         for cells in ["1 2 3 4 5 6 7 8kg", "1 0 #DIV/0!"] {
             assert!(either(cells).unwrap_err().to_string().contains("is not a number"));
         }
+    }
+
+    #[test]
+    fn a_level_goes_under_its_commonest_spelling() {
+        let table = select("g\nMen.\nＭｅｎ\nmen\nmen\nwomen", &[("g", Want::Levels)]).unwrap();
+        assert_eq!(table.levels("g").unwrap().names, ["men", "women"]);
     }
 
     #[test]

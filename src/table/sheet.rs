@@ -338,9 +338,10 @@ fn decode(mut bytes: Vec<u8>) -> Result<String> {
 fn sniff_separator(text: &str) -> u8 {
     let top = text[..text.floor_char_boundary(1 << 14)].split(['\r', '\n']).filter(|line| !line.is_empty());
     // A title or a footnote would let decimal commas outvote the separator of a short table.
-    let is_table = |line: &&str| line.contains([';', '\t', '|']);
-    let has_margins = 2 * top.clone().filter(is_table).count() >= top.clone().count();
-    let sample = top.filter(|line| !has_margins || is_table(line)).collect::<Vec<_>>().join("\n");
+    let (table, margins): (Vec<_>, Vec<_>) = top.clone().partition(|line| line.contains([';', '\t', '|']));
+    let has_margins =
+        margins.len() <= table.len() && margins.iter().all(|line| line.matches(',').count() <= 2);
+    let sample = if has_margins { table } else { top.collect() }.join("\n");
     let mut sniffer = csv_nose::Sniffer::new();
     let found = sniffer.sample_size(csv_nose::SampleSize::Records(TOP_ROWS)).sniff_bytes(sample.as_bytes());
     found.map(|found| found.dialect.delimiter).ok().filter(|found| b";\t|".contains(found)).unwrap_or(b',')
@@ -384,6 +385,10 @@ mod tests {
     #[test]
     fn another_separator_inside_cells_is_text() {
         assert_eq!(cells("id,drugs\n1,a;b\n2,c;d\n3,e;f").unwrap()[..2], ["id|drugs", "1|a;b"]);
+        assert_eq!(
+            cells(format!("a,b,c,d\n{}", "1,2,3,one; two; three; four; five\n".repeat(9))).unwrap()[0],
+            "a|b|c|d"
+        );
     }
 
     #[test]
