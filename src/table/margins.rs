@@ -3,6 +3,22 @@
 use super::Row;
 use super::number::{NumberError, finite, parse_number};
 
+/// The lines from which the sniffer can tell the separator.
+///
+/// It marks a wide table down, so one short row would sink it. In a short table, a title or a footnote lets
+/// decimal commas win.
+pub fn table_lines(top: &str) -> Vec<&str> {
+    let lines: Vec<_> = top.split(['\r', '\n']).filter(|line| !line.trim().is_empty()).collect();
+    let separators = |line: &str| line.matches([',', ';', '\t', '|']).count();
+    let (table, margins): (Vec<&str>, Vec<&str>) =
+        lines.iter().partition(|line| line.contains([';', '\t', '|']));
+    match lines.iter().find(|line| separators(line) > 2) {
+        Some(header) if separators(header) > 40 => vec![header],
+        _ if margins.len() <= table.len() && margins.iter().all(|line| separators(line) <= 2) => table,
+        _ => lines,
+    }
+}
+
 /// The first row that is no title. A title fills few cells, or stops short of a row of names below it.
 pub fn header_among(top: &[Row]) -> Option<&Row> {
     let fullest = top.iter().map(|row| row.filled().count()).max()?;

@@ -11,7 +11,7 @@ use csv::StringRecord;
 use unicode_normalization::UnicodeNormalization;
 
 use super::cell::clean;
-use super::margins::{header_among, is_footer};
+use super::margins::{header_among, is_footer, table_lines};
 use super::number::DecimalMark;
 use super::records::{self, Record};
 use super::workbook;
@@ -336,12 +336,7 @@ fn decode(mut bytes: Vec<u8>) -> Result<String> {
 }
 
 fn sniff_separator(text: &str) -> u8 {
-    let top = text[..text.floor_char_boundary(1 << 14)].split(['\r', '\n']).filter(|line| !line.is_empty());
-    // A title or a footnote would let decimal commas outvote the separator of a short table.
-    let (table, margins): (Vec<_>, Vec<_>) = top.clone().partition(|line| line.contains([';', '\t', '|']));
-    let has_margins =
-        margins.len() <= table.len() && margins.iter().all(|line| line.matches(',').count() <= 2);
-    let sample = if has_margins { table } else { top.collect() }.join("\n");
+    let sample = table_lines(&text[..text.floor_char_boundary(1 << 14)]).join("\n");
     let mut sniffer = csv_nose::Sniffer::new();
     let found = sniffer.sample_size(csv_nose::SampleSize::Records(TOP_ROWS)).sniff_bytes(sample.as_bytes());
     found.map(|found| found.dialect.delimiter).ok().filter(|found| b";\t|".contains(found)).unwrap_or(b',')
@@ -389,6 +384,16 @@ mod tests {
             cells(format!("a,b,c,d\n{}", "1,2,3,one; two; three; four; five\n".repeat(9))).unwrap()[0],
             "a|b|c|d"
         );
+    }
+
+    #[test]
+    fn a_wide_table_shows_its_separator() {
+        for separator in [",", ";", "\t"] {
+            let header = (0..300).map(|column| format!("q{column}")).collect::<Vec<_>>().join(separator);
+            let rows = format!("\nwell, fine{separator}1").replacen(',', "", usize::from(separator == ","));
+            let sheet = Sheet::from_bytes("file", format!("Title\n{header}{}", rows.repeat(20))).unwrap();
+            assert_eq!(sheet.header().len(), 300);
+        }
     }
 
     #[test]
