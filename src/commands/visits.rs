@@ -12,7 +12,7 @@ use crate::params::{Args, Kind, Param, Pick, UsageError};
 use crate::protocol::VisitState;
 use crate::report::{Block, Report, Style, Table};
 use crate::row;
-use crate::study::{AppointmentState, HivSteps, Permission, Study};
+use crate::study::{AppointmentState, HivSteps, Permission, Study, money};
 use crate::text::quoted;
 
 const VISIT: Param = Param::new("visit", Kind::Pick(Pick::Visit), "Visit, if not the obvious one");
@@ -162,10 +162,6 @@ fn result(study: &mut Study, args: &Args, _: &Job) -> Result<Report> {
     };
     study.follow_up_test(args.id()?, args.text("visit"), steps)?;
     done(format!("Recorded for {}.", args.id()?))
-}
-
-fn money(cents: i64) -> f64 {
-    cents as f64 / 100.0
 }
 
 fn pay(study: &mut Study, args: &Args, _: &Job) -> Result<Report> {

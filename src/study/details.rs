@@ -237,6 +237,10 @@ pub struct Payment {
     pub by: CompactString,
 }
 
+pub fn money(cents: i64) -> f64 {
+    cents as f64 / 100.0
+}
+
 /// A question about the data, raised by hand.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Query {

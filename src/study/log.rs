@@ -7,7 +7,7 @@ use chrono::{DateTime, Utc};
 use compact_str::CompactString;
 use serde_json::Value;
 
-use super::{Key, LogFilter, Permission, Study};
+use super::{Key, LogFilter, Permission, Study, money};
 use crate::protocol::Answers;
 use crate::store::{AuditRow, EntryId, FactRow, RecordRow, StoredCase};
 
@@ -192,7 +192,10 @@ fn words(value: &Value) -> Option<String> {
         Value::Array(items) => items.iter().filter_map(words).collect(),
         Value::Object(fields) => fields
             .iter()
-            .filter_map(|(key, value)| Some(format!("{}: {}", key.replace('_', " "), words(value)?)))
+            .filter_map(|(key, value)| match value.as_i64().filter(|_| key == "cents") {
+                Some(cents) => Some(format!("amount: {:.2}", money(cents))),
+                None => Some(format!("{}: {}", key.replace('_', " "), words(value)?)),
+            })
             .collect(),
         other => vec![other.to_string()],
     };

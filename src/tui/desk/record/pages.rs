@@ -6,7 +6,7 @@ use ratatui::layout::Constraint::{Fill, Length};
 
 use super::Target;
 use crate::protocol::Protocol;
-use crate::study::{Case, Details, LogFilter, Study};
+use crate::study::{Case, Details, LogFilter, Study, money};
 use crate::text::count;
 use crate::tui::desk::card::last_try;
 use crate::tui::desk::joined;
@@ -85,7 +85,7 @@ pub fn appointments(details: &Details) -> Sheet<Target> {
 pub fn payments(protocol: &Protocol, case: &Case) -> Sheet<Target> {
     const COLUMNS: Columns =
         &[("When", Length(15)), ("For", Fill(1)), ("  Amount", Length(8)), ("By", Fill(1))];
-    let (payments, money) = (&case.details.payments, |cents: i64| cents as f64 / 100.0);
+    let payments = &case.details.payments;
     let rows = payments.iter().rev().map(|paid| {
         let visit =
             paid.visit.as_ref().and_then(|name| protocol.find_visit(name)).map_or("", |visit| &visit.label);
