@@ -196,6 +196,21 @@ intake_complete,injects,days,drugs___1,drugs___2,remarks,risk_complete,dose,dose
 }
 
 #[test]
+fn a_redcap_field_may_be_called_arm_or_site() {
+    let folder = Folder::new();
+    folder.write(
+        "dictionary.csv",
+        "field_name,form_name,field_type\nrecord,shot,text\narm,shot,text\nsite,shot,text",
+    );
+    let data = "record,arm,site,shot_complete\n1,left,deltoid,2\n";
+    folder.write("data.csv", data);
+    folder.tables("init study --dictionary dictionary.csv");
+    folder.tables("import study data.csv");
+    folder.tables("export study out.csv --layout redcap --identified");
+    assert_eq!(filled(&folder.read("out.csv")), filled(data));
+}
+
+#[test]
 fn an_export_for_redcap_keeps_its_rules() {
     let folder = study();
     folder.tables("export study out.csv --layout redcap --identified");

@@ -64,8 +64,9 @@ impl<'a> Reading<'a> {
                     self.arrival.give(part, self.row.number, value).map_err(|why| Fault::new(column, why))
                 }
             });
-            // A name or birth date that is also an answer is judged as one.
-            if !(part.identifies() && header.fields.iter().any(|at| at.value == Some(column))) {
+            // A name or birth date that is also an answer is judged as one, as is an arm until the study has arms.
+            let may_be_answer = part.identifies() || part == Part::Arm && self.protocol.arms.is_empty();
+            if !(may_be_answer && header.fields.iter().any(|at| at.value == Some(column))) {
                 self.noted(given);
             }
         }

@@ -42,7 +42,8 @@ impl Bundle {
         }
         let mut columns = Table::new();
         for part in Part::ALL {
-            if read.find(part.name()).is_some_and(|field| !can_play(field, part, &[SITE.into()])) {
+            // No answer can name a site that is only a stand-in.
+            if read.find(part.name()).is_some_and(|field| part == Part::Site || !can_play(field, part, &[])) {
                 let free = (1..)
                     .map(|n| format!("{}{}", "study_".repeat(n), part.name()))
                     .find(|name| read.find(name).is_none());
