@@ -24,14 +24,20 @@ fn percentile(mut times: Vec<Duration>, share: f64) -> String {
     milliseconds(times[((times.len() as f64 * share).ceil() as usize).clamp(1, times.len()) - 1])
 }
 
-/// Work that a key starts in the background is let finish before the next key, as a person would.
-fn frames(driver: &mut Driver, keys: impl IntoIterator<Item = Key>) -> Vec<Duration> {
+/// For each key, the time to its frame, and to the frame that shows the result of any work it started.
+fn frames_and_results(
+    driver: &mut Driver,
+    keys: impl IntoIterator<Item = Key>,
+) -> (Vec<Duration>, Vec<Duration>) {
     let frame = |key| {
-        let time = timed(|| driver.send(key).draw().area);
-        driver.wait().draw();
-        time
+        let first = timed(|| driver.send(key).draw().area);
+        (first, first + timed(|| driver.wait().draw().area))
     };
-    keys.into_iter().map(frame).collect()
+    keys.into_iter().map(frame).unzip()
+}
+
+fn frames(driver: &mut Driver, keys: impl IntoIterator<Item = Key>) -> Vec<Duration> {
+    frames_and_results(driver, keys).0
 }
 
 pub fn time(folder: &Path, results: &mut Results) {
@@ -60,9 +66,9 @@ pub fn time(folder: &Path, results: &mut Results) {
     let typed = |text: &str| {
         text.chars().map(Key::Char).chain(text.chars().map(|_| Key::Backspace)).collect::<Vec<_>>()
     };
-    driver.keys("2/");
+    driver.keys("2");
     let searches = ["maria smith", "okafor", "whittaker", "dur-004", "555-31", "slim", "xqzt"];
-    let times = frames(&mut driver, searches.into_iter().flat_map(typed));
+    let times = frames(&mut driver, [Key::Char('/')].into_iter().chain(searches.into_iter().flat_map(typed)));
     all.extend(&times);
     results.add("search: key, p99", percentile(times, 0.99));
     driver.keys("\x1b\x1b2");
@@ -72,15 +78,23 @@ pub fn time(folder: &Path, results: &mut Results) {
     );
     all.extend(&times);
     results.add("a participant's record: key, p99", percentile(times, 0.99));
+    let people = driver.study().unwrap().roster().unwrap().iter();
+    let phone = people.map(|person| person.identity.phone.clone()).max().unwrap();
     let mut work = |name: &str, opening: &str, keys: &str, proof: &str| {
         let keys = keys.chars().map(Key::typed).collect::<Vec<_>>().repeat(20);
-        let times = frames(driver.keys(opening), keys);
+        let (times, settled) = frames_and_results(driver.keys(opening), keys);
         assert!(driver.screen().contains(proof), "{name}:\n{}", driver.screen());
         all.extend(&times);
-        results.add(&format!("{name}: key, p99"), percentile(times, 0.99));
+        let figures = [times, settled].map(|times| percentile(times, 0.99)).join(" / ");
+        results.add(&format!("{name}: key / result, p99"), figures);
     };
     work("a contact attempt, saved", "1\t\t\t", "jc2\n", "no answer");
-    work("a newcomer, checked for duplicates", "", "\x1b\x1bnJames\nSmith\n\n\n\nD\n\n", "met");
+    work(
+        "a newcomer, checked for duplicates",
+        "",
+        &format!("\x1b\x1bnJames\nSmith\n\n\n{phone}\nD\n\n"),
+        "met",
+    );
     work("the power calculator", "\x1b\x1b5p", "0.35\x08\x08\x08\x08", "80.0% power");
     work("an interview, each answer kept", "\x1b1nZ\nZyzzyva\n\n\n\nD\n\n\n34\n", "0↑1↑", "drug treatment");
     results.add("all those keys, p99", percentile(all, 0.99));

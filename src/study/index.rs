@@ -39,6 +39,11 @@ impl Terms {
         self.ends.len() as u32 - 1
     }
 
+    fn add_for(&mut self, owner: u32, term: &str) {
+        let term = self.add(term);
+        self.owners.push((term, owner));
+    }
+
     fn fits(&self, word: &str) -> Vec<Option<Fit>> {
         let (mut fits, mut term, mut start) = (vec![None; self.ends.len()], 0, 0);
         for at in memchr::memmem::find_iter(self.text.as_bytes(), word) {
@@ -67,19 +72,24 @@ impl Terms {
 
 impl Index {
     pub fn new(people: &[Summary]) -> Self {
-        let ([mut names, mut ids, mut phones], mut known) = (<[Terms; 3]>::default(), FxHashMap::default());
-        for (person, place) in people.iter().zip(0..) {
-            for name in person.names() {
-                let term = *known.entry(name).or_insert_with(|| names.add(&plain(name)));
-                names.owners.push((term, place));
+        let [mut names, mut ids, mut phones] = <[Terms; 3]>::default();
+        let each = || people.iter().zip(0..);
+        let add_names = || {
+            let mut known = FxHashMap::default();
+            for (person, place) in each() {
+                for name in person.names() {
+                    let term = *known.entry(name).or_insert_with(|| names.add(&plain(name)));
+                    names.owners.push((term, place));
+                }
+                ids.add_for(place, &plain(&person.id));
             }
-            let id = ids.add(&plain(&person.id));
-            ids.owners.push((id, place));
-            for phone in person.phones() {
-                let term = phones.add(&digits(phone));
-                phones.owners.push((term, place));
+        };
+        let add_phones = || {
+            for (person, place) in each() {
+                person.phones().for_each(|phone| phones.add_for(place, &digits(phone)));
             }
-        }
+        };
+        rayon::join(add_names, add_phones);
         Self { names, ids, phones, people: people.len() }
     }
 

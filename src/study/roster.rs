@@ -120,7 +120,9 @@ impl Roster {
         let mut bodies = ends.windows(2).map(with_id).collect::<Result<Vec<_>>>()?;
         bodies.par_sort_unstable_by(|a, b| id_order(a.0, b.0));
         let decode = |(_, body): &(&str, &[u8])| Ok(mask.summary(postcard::from_bytes(body)?));
-        let mut changed = bodies.iter().map(decode).collect::<Result<Vec<_>>>()?;
+        // Collected in two steps, each summary is decoded into the place where it stays.
+        let decoded: Vec<Result<Summary>> = bodies.par_iter().with_min_len(512).map(decode).collect();
+        let mut changed = decoded.into_iter().collect::<Result<Vec<_>>>()?;
         if !changed.iter().all(|now| self.find(&now.id).is_some_and(|before| before.is_found_like(now))) {
             self.index.take();
         }

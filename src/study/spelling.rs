@@ -4,17 +4,12 @@ use compact_str::CompactString;
 use rphonetic::{DoubleMetaphone, Encoder};
 
 /// Lower-case ASCII letters and digits only, so that "O'Neal" and "oneal", or "Muñoz" and "munoz", are equal.
-pub fn plain(text: &str) -> CompactString {
-    let keep = |text: &str| {
-        text.bytes()
-            .filter(u8::is_ascii_alphanumeric)
-            .map(|byte| char::from(byte.to_ascii_lowercase()))
-            .collect()
-    };
-    if text.is_ascii() { keep(text) } else { keep(&deunicode::deunicode(text)) }
+pub fn plain(text: &str) -> String {
+    let ascii = deunicode::deunicode_with_tofu_cow(text, "");
+    ascii.chars().filter(char::is_ascii_alphanumeric).map(|letter| letter.to_ascii_lowercase()).collect()
 }
 
-pub fn digits(text: &str) -> CompactString {
+pub fn digits(text: &str) -> String {
     text.chars().filter(char::is_ascii_digit).collect()
 }
 

@@ -227,6 +227,7 @@ impl App {
                 super::entry::remember(&study, &self.cx);
                 self.cx.set_study(Some(*study));
                 self.show(Screen::Today);
+                self.cx.study()?.prepare_to_search()?;
                 if self.cx.study()?.user() == demo::USER && self.cx.study()?.purpose() != Purpose::Real {
                     self.say(&format!(
                         "If this locks, the passphrase is {}. Press ? to see the keys.",

@@ -123,7 +123,7 @@ impl Context {
             drop(spares);
             let result = work(study, job);
             // After a large import, catching up is slow too. If it fails, the frame's next try reports it.
-            let _ = study.as_mut().map(|study| study.refresh().and_then(|_| study.roster().map(drop)));
+            let _ = study.as_mut().map(|study| study.refresh().and_then(|_| study.prepare_to_search()));
             result
         });
         self.waiting =

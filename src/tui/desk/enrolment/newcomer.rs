@@ -36,7 +36,6 @@ impl Newcomer {
     }
 
     pub fn new(site: Option<&str>, cx: &Context) -> Result<Self> {
-        cx.study()?.prepare_to_search()?;
         let mut form = Form::new(PARAMS);
         match cx.study()?.own_sites()[..] {
             [only] => form.fix(SITE.name, only),
