@@ -69,3 +69,20 @@ fn is_synthetic(folder: &Path) -> bool {
     let is_marked = || Study::sign_in(folder, USER, USER).is_ok_and(|study| study.purpose() != Purpose::Real);
     Study::exists(folder) && (is_ours || !has_other_files() && is_marked())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::study::Summary;
+
+    #[test]
+    fn a_demo_verifies_even_with_someone_who_withdrew_their_data() {
+        let folder = tempfile::tempdir().unwrap();
+        let make = |seed| {
+            Demo { participants: 200, seed, ..Demo::new().unwrap() }.make(folder.path(), &Job::default())
+        };
+        let mut demos = (2..20).map(|seed| make(seed).unwrap());
+        let study = demos.find(|study| study.roster().unwrap().iter().any(Summary::withdrew_data)).unwrap();
+        assert_eq!(study.verify(None, &Job::default()).unwrap().participants, 200);
+    }
+}

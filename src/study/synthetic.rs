@@ -45,6 +45,9 @@ impl Study {
                     }
                 }
                 cases.par_iter_mut().zip(batch).for_each(|(case, &(number, _))| lives.go_on(number, case));
+                let mut withdrawn =
+                    cases.iter().zip(&donations).filter(|(case, _)| case.details.withdrew_data());
+                withdrawn.try_for_each(|(_, donation)| change.donate(donation.as_ref(), None))?;
                 change.save_all(&mut cases)?;
             }
             change.writer.detail = crate::text::count(count, "person");

@@ -142,7 +142,11 @@ fn bad_input_is_refused_with_its_place() {
     let misreported = "misclassification people.csv --outcome y --exposure b";
     for (command, code, expected) in [
         ("odds people.csv --outcome a --exposure b", 1, "row 2 has \"7\""),
-        ("odds people.csv --outcome y --exposure b --adjust age", 1, "row 10 has \"4o\""),
+        (
+            "odds people.csv --outcome y --exposure b --adjust age",
+            1,
+            "Row 10 of people.csv, column \"age\": \"4o\"",
+        ),
         ("odds people.csv --outcome y --exposure b --adjust B", 2, "named twice"),
         ("score people.csv --outcome y --risk a", 1, "row 2 has 7"),
         ("score people.csv --outcome y --risk a --points a", 2, "one of"),
