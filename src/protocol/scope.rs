@@ -154,14 +154,6 @@ impl<'a> Scope<'a> {
             is_past.then(|| format!("Expected at {bound} {shown}, which is {}.", limit.text()))
         })
     }
-
-    /// The required questions of a form that are shown and still blank.
-    pub fn unanswered(&self, form: FormId, answers: &Answers) -> Vec<FieldId> {
-        let required =
-            self.protocol.dictionary.fields_of(form).filter(|field| field.required && field.is_asked());
-        let ids = required.map(|field| field.id);
-        ids.filter(|&id| answers[id] == Answer::Blank && self.is_shown(id, answers)).collect()
-    }
 }
 
 /// Fourteen significant digits, so that 0.1 + 0.2 is stored as 0.3.

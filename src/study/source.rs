@@ -18,6 +18,8 @@ pub struct StudySource<'a> {
     gave_arms: Cell<bool>,
 }
 
+type Asked<'a> = (VisitId, &'a Field);
+
 /// What a column's name stands for.
 #[derive(Clone, Copy)]
 enum Origin<'a> {
@@ -125,13 +127,14 @@ impl<'a> StudySource<'a> {
         }
     }
 
-    /// For each person in turn, their answer to each of `wanted`.
-    fn answers(&self, wanted: &[(VisitId, &Field)]) -> Result<Vec<Answer>> {
-        let (protocol, width) = (self.protocol(), wanted.len());
-        if wanted.is_empty() {
-            return Ok(Vec::new());
+    /// For each person in turn, their answer to each of `wanted`, and their number for each of `counted`.
+    fn answers(&self, wanted: &[Asked], counted: &[Asked]) -> Result<(Vec<Answer>, Vec<f64>)> {
+        let (protocol, widths) = (self.protocol(), [wanted, counted].map(|fields| fields.len().max(1)));
+        if wanted.is_empty() && counted.is_empty() {
+            return Ok(Default::default());
         }
-        let mut records: Vec<_> = wanted.iter().map(|(visit, field)| (*visit, field.form)).collect();
+        let mut records: Vec<_> =
+            wanted.iter().chain(counted).map(|(visit, field)| (*visit, field.form)).collect();
         records.sort_unstable();
         records.dedup();
         let names = |&(visit, form)| {
@@ -151,21 +154,26 @@ impl<'a> StudySource<'a> {
                 Ok(())
             })
         })?;
-        let mut answers = vec![Answer::Blank; self.people.len() * width];
-        let people = answers.par_chunks_mut(width).zip(latest.par_chunks(records.len()));
-        people.try_for_each_init(Answers::new, |decoded, (row, spans)| {
+        let mut answers = vec![Answer::Blank; self.people.len() * widths[0]];
+        let mut numbers = vec![f64::NAN; self.people.len() * widths[1]];
+        let rows = answers.par_chunks_mut(widths[0]).zip(numbers.par_chunks_mut(widths[1]));
+        let people = rows.zip(latest.par_chunks(records.len()));
+        people.try_for_each_init(Answers::new, |decoded, ((answers, numbers), spans)| {
             for (&record, span) in records.iter().zip(spans).filter(|(_, span)| !span.is_empty()) {
                 decoded.clear();
                 protocol.dictionary.decode(&text[span.clone()], decoded)?;
-                for (cell, (visit, field)) in row.iter_mut().zip(wanted) {
-                    if (*visit, field.form) == record {
-                        *cell = decoded[field.id].clone();
-                    }
+                let is_here = |(visit, field): &Asked| (*visit, field.form) == record;
+                for (cell, (_, field)) in answers.iter_mut().zip(wanted).filter(|(_, asked)| is_here(asked)) {
+                    *cell = decoded[field.id].clone();
+                }
+                for (cell, (_, field)) in numbers.iter_mut().zip(counted).filter(|(_, asked)| is_here(asked))
+                {
+                    *cell = field.number(&decoded[field.id]).unwrap_or(f64::NAN);
                 }
             }
             anyhow::Ok(())
         })?;
-        Ok(answers)
+        Ok((answers, numbers))
     }
 
     /// For each person, their number in each of `columns`.
@@ -177,7 +185,7 @@ impl<'a> StudySource<'a> {
         let (inputs, row, visits) =
             (deriver.inputs(columns), deriver.row(columns), self.protocol().visit_count());
         self.gave_arms.set(self.gave_arms() || inputs.iter().any(|(_, field)| field.unblinding));
-        let given = self.answers(&inputs)?;
+        let (given, _) = self.answers(&inputs, &[])?;
         let people = self.people.par_iter().enumerate();
         let rows = people.map_init(
             || vec![Answers::new(); visits],
@@ -210,12 +218,13 @@ impl Source for StudySource<'_> {
         let (protocol, offered) = (self.protocol(), self.columns());
         let origins =
             wanted.iter().map(|(name, _)| self.resolve(name, &offered)).collect::<Result<Vec<_>>>()?;
-        let fields = origins.iter().filter_map(|origin| match *origin {
-            Origin::Answer(visit, field, _) => Some((visit, field)),
-            _ => None,
-        });
-        let fields: Vec<_> = fields.collect();
-        let (answers, mut next) = (self.answers(&fields)?, 0..);
+        let (mut fields, mut counted) = (Vec::new(), Vec::new());
+        for (origin, &(_, want)) in origins.iter().zip(wanted) {
+            if let Origin::Answer(visit, field, _) = *origin {
+                if gives_numbers(field, want) { &mut counted } else { &mut fields }.push((visit, field));
+            }
+        }
+        let ((answers, numbers), mut next, mut next_number) = (self.answers(&fields, &counted)?, 0.., 0..);
         let derived = origins.iter().filter_map(|origin| match *origin {
             Origin::Derived(derived) => Some(derived),
             _ => None,
@@ -240,8 +249,13 @@ impl Source for StudySource<'_> {
                 Origin::Answer(visit, field, choice) => {
                     self.gave_arms
                         .set(self.gave_arms() || field.unblinding || protocol.visit(visit).unblinding);
-                    let column = answers.iter().skip(next.next().unwrap_or(0)).step_by(fields.len());
-                    values(field, choice, want, column)
+                    if gives_numbers(field, want) {
+                        let column = numbers.iter().skip(next_number.next().unwrap_or(0));
+                        Values::Numbers(column.step_by(counted.len()).copied().collect())
+                    } else {
+                        let column = answers.iter().skip(next.next().unwrap_or(0));
+                        values(field, choice, want, column.step_by(fields.len()))
+                    }
                 }
                 Origin::Derived(_) => {
                     let place = next_derived.next().unwrap_or(0);
@@ -273,6 +287,13 @@ fn numbers_as(want: Want, numbers: Vec<f64>) -> Values {
     Values::Levels(Levels { names: known.iter().map(|number| number.to_string().into()).collect(), codes })
 }
 
+fn gives_numbers(field: &Field, want: Want) -> bool {
+    let is_yes_no = field.choices.len() == 2 && field.choice("0").is_some() && field.choice("1").is_some();
+    field.kind != FieldKind::Checkboxes
+        && field.has_numbers()
+        && (want == Want::Numbers || want == Want::Either && (field.is_numeric() || is_yes_no))
+}
+
 /// A skip counts as 0, and any other missing answer is missing.
 fn values<'a>(
     field: &Field,
@@ -291,12 +312,6 @@ fn values<'a>(
             )),
             _ => Values::Numbers(ticked.map(|ticked| ticked.map_or(f64::NAN, f64::from)).collect()),
         };
-    }
-    let is_yes_no = field.choices.len() == 2 && field.choice("0").is_some() && field.choice("1").is_some();
-    if field.has_numbers()
-        && (want == Want::Numbers || want == Want::Either && (field.is_numeric() || is_yes_no))
-    {
-        return Values::Numbers(answers.map(|answer| field.number(answer).unwrap_or(f64::NAN)).collect());
     }
     let codes = answers.map(|answer| if *answer == Answer::Skipped { Some("0") } else { answer.value() });
     let known: Vec<_> = field.choices.iter().map(|choice| choice.code.as_str()).collect();

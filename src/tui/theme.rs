@@ -1,22 +1,29 @@
 //! Styles that read on light and dark backgrounds, and still differ once their colours are taken away.
 //!
-//! None sets a background, and none uses yellow, white or black, which vanish on one or the other.
+//! None sets a background. The colours are fixed mid-tones, since a terminal's own cyan and green fade on white.
 
 use ratatui::buffer::Buffer;
 use ratatui::style::{Color, Style};
 
 use crate::text::printable;
 
+const BLUE: Color = Color::Indexed(31);
+const GREEN: Color = Color::Indexed(28);
+const MAGENTA: Color = Color::Indexed(164);
+const RED: Color = Color::Indexed(196);
+/// For the lines of a chart.
+pub const SERIES: [Color; 4] = [BLUE, MAGENTA, GREEN, RED];
+
 pub const PLAIN: Style = Style::new();
 pub const STRONG: Style = Style::new().bold();
 pub const FAINT: Style = Style::new().dim();
-pub const HEADING: Style = Style::new().fg(Color::Cyan).bold();
-pub const ACCENT: Style = Style::new().fg(Color::Cyan);
+pub const HEADING: Style = Style::new().fg(BLUE).bold();
+pub const ACCENT: Style = Style::new().fg(BLUE);
 pub const KEY: Style = HEADING;
 pub const SELECTED: Style = Style::new().fg(Color::Reset).not_dim().reversed();
-pub const GOOD: Style = Style::new().fg(Color::Green);
-pub const WARNING: Style = Style::new().fg(Color::Magenta).bold();
-pub const BAD: Style = Style::new().fg(Color::Red).bold();
+pub const GOOD: Style = Style::new().fg(GREEN);
+pub const WARNING: Style = Style::new().fg(MAGENTA).bold();
+pub const BAD: Style = Style::new().fg(RED).bold();
 
 /// The last step of every frame, so that no view can forget it: stored text cannot drive the terminal,
 /// and `NO_COLOR` leaves crossterm no colour to mishandle.

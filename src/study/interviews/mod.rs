@@ -120,13 +120,6 @@ impl Draft {
         (!window.contains(date)).then(|| format!("Outside its window, {opens} to {closes}: a deviation."))
     }
 
-    pub fn has_changes(&self) -> bool {
-        self.answers
-            .iter()
-            .filter(|(_, answer)| answer.is_given())
-            .ne(self.base.iter().filter(|(_, a)| a.is_given()))
-    }
-
     fn name(&self, user: &str) -> String {
         let forms = self.forms.iter().map(|&form| self.protocol.dictionary.form(form).name.as_str());
         let instance = if self.is_new_instance { "new".into() } else { self.instance.to_string() };

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use ratatui::Frame;
 use ratatui::layout::Rect;
-use ratatui::style::{Color, Style};
+use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::Paragraph;
 
@@ -82,7 +82,6 @@ pub fn draw_lines(frame: &mut Frame, area: Rect, lines: Vec<text::Line>) {
 }
 
 fn style(emphasis: Emphasis) -> Style {
-    const SERIES: [Color; 4] = [Color::Cyan, Color::Magenta, Color::Green, Color::Red];
     match emphasis {
         Emphasis::Plain => theme::PLAIN,
         Emphasis::Title => theme::HEADING,
@@ -91,6 +90,6 @@ fn style(emphasis: Emphasis) -> Style {
         Emphasis::Better => theme::GOOD,
         Emphasis::Worse => theme::BAD.not_bold(),
         Emphasis::Warning => theme::WARNING,
-        Emphasis::Series(index) => theme::PLAIN.fg(SERIES[index % SERIES.len()]),
+        Emphasis::Series(index) => theme::PLAIN.fg(theme::SERIES[index % theme::SERIES.len()]),
     }
 }
