@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use crate::params::Pick;
+use crate::protocol::FieldKind;
 use crate::study::{AppointmentState, Study};
 use crate::table::Source;
 
@@ -15,13 +16,13 @@ pub fn choices(study: &Study, pick: Pick, id: Option<&str>) -> Result<Vec<(Strin
     };
     Ok(match pick {
         Pick::Column => {
-            let about = |name: &str| Some(protocol.dictionary.find(name.rsplit('.').next()?)?.label.as_str());
-            study
-                .source(None)?
-                .names()
-                .iter()
-                .map(|name| pair(name, about(name).unwrap_or_default()))
-                .collect()
+            let field = |name: &str| {
+                let at_visit = name.split_once('.').filter(|(visit, _)| protocol.find_visit(visit).is_some());
+                protocol.dictionary.find(at_visit.map_or(name, |(_, field)| field))
+            };
+            let mut names = study.source(None)?.names();
+            names.sort_by_key(|name| field(name).is_some_and(|field| field.kind == FieldKind::Status));
+            names.iter().map(|name| pair(name, field(name).map_or("", |field| &field.label))).collect()
         }
         Pick::Participant => {
             study.roster()?.iter().map(|person| (person.id.to_string(), person.identity.name())).collect()

@@ -35,6 +35,7 @@ pub enum Offer {
 pub enum Action {
     Offer(Offer),
     Scroll(Move),
+    Part(bool),
     Save,
     Options(bool),
     Edit(Edit),
@@ -104,6 +105,7 @@ impl View for Live {
         }
         if self.pane().is_some() {
             bindings.push(bind('s', super::page::SAVE, Action::Save).hint("save"));
+            bindings.extend(ReportPane::part_keys(Action::Part));
             bindings.extend(Move::keys(Action::Scroll));
         }
         bindings
@@ -120,6 +122,9 @@ impl View for Live {
                 self.start(cx)?;
             }
             Action::Scroll(step) => self.shown.iter_mut().flatten().for_each(|pane| pane.go(step)),
+            Action::Part(is_next) => {
+                self.shown.iter_mut().flatten().for_each(|pane| pane.go_to_part(is_next))
+            }
             Action::Save => {
                 let save = |pane: &ReportPane| Request::save(pane.title(), pane.report().clone()).into();
                 return Ok(self.pane().map_or(Outcome::Stay, save));

@@ -18,6 +18,7 @@ pub struct ReportPage {
 
 pub enum Action {
     Scroll(Move),
+    Part(bool),
     Save,
     Run(Box<Request>),
 }
@@ -44,13 +45,21 @@ impl View for ReportPage {
     fn bindings(&self, _: &Context) -> Vec<Binding<Action>> {
         let offers = self.offers.iter().map(|offer| offer.clone().map(|request| Action::Run(request.into())));
         let save = bind('s', SAVE, Action::Save).hint("save");
-        offers.chain([save]).chain(Move::keys(Action::Scroll)).collect()
+        offers
+            .chain(ReportPane::part_keys(Action::Part))
+            .chain([save])
+            .chain(Move::keys(Action::Scroll))
+            .collect()
     }
 
     fn act(&mut self, action: Action, _: &mut Context) -> Result<Outcome> {
         Ok(match action {
             Action::Scroll(step) => {
                 self.pane.go(step);
+                Outcome::Stay
+            }
+            Action::Part(is_next) => {
+                self.pane.go_to_part(is_next);
                 Outcome::Stay
             }
             Action::Save => Request::save(self.pane.title(), self.pane.report().clone()).into(),

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::dialog::Dialog;
-use super::form::Form;
+use super::form::{Form, in_own_words};
 use super::page::ReportPage;
 use super::widgets::{Choice, ReportPane};
 use super::{Context, Outcome};
@@ -198,7 +198,16 @@ impl Request {
     }
 
     pub(super) fn work(&self) -> Work {
-        self.work.clone()
+        let (work, params) = (self.work.clone(), self.params);
+        Arc::new(move |study, args, job| {
+            let mut report = work(study, args, job)?;
+            for block in &mut report.blocks {
+                if let Block::Note(text) | Block::Warning(text) = block {
+                    *text = in_own_words(params, text);
+                }
+            }
+            Ok(report)
+        })
     }
 
     pub(super) fn form(&self) -> Form {

@@ -22,6 +22,7 @@ fn screens_at_80_by_24() {
         ("flow", "\t"),
         ("queries", "\t"),
         ("effects", "5"),
+        ("forest", " "),
         ("power", "p"),
         ("analyses", "\x1ba"),
         ("study", "\x1b6"),

@@ -36,6 +36,8 @@ enum Piece {
     Lines(Vec<Line>),
     /// The rows of the table that is this block of the report.
     Rows(usize, Band),
+    /// Where a reader may jump to. It takes no room.
+    Stop,
 }
 
 impl Piece {
@@ -43,6 +45,7 @@ impl Piece {
         match self {
             Self::Lines(lines) => lines.len(),
             Self::Rows(_, band) => band.height(),
+            Self::Stop => 0,
         }
     }
 }
@@ -82,6 +85,7 @@ impl<R: Borrow<Report>> Layout<R> {
             let part = inside(wanted.start)..inside(wanted.end);
             match piece {
                 _ if part.is_empty() => {}
+                Piece::Stop => {}
                 Piece::Lines(all) => lines.extend_from_slice(&all[part]),
                 Piece::Rows(block, band) => {
                     if let Some(Block::Table(table)) = self.report().blocks.get(*block) {
@@ -91,6 +95,11 @@ impl<R: Borrow<Report>> Layout<R> {
             }
         }
         lines.into_iter().map(|line| line.within(self.width)).collect()
+    }
+
+    /// The first line of each section or, in a report with none, of each table and chart.
+    pub fn stops(&self) -> impl Iterator<Item = usize> {
+        self.placed().filter(|(_, piece)| matches!(piece, Piece::Stop)).map(|(place, _)| place.start)
     }
 
     /// The column names of the table whose rows include this line, to keep in view while scrolling.
@@ -123,7 +132,13 @@ fn pieces(report: &Report, full_width: usize) -> Vec<Piece> {
     let width = full_width.min(READING_WIDTH);
     let mut groups = vec![vec![Piece::Lines(paragraph(&report.title, width, Emphasis::Title))]];
     let mut above = report.title.as_str();
+    let has_sections = report.blocks.iter().any(|block| matches!(block, Block::Section(_)));
     for (index, block) in report.blocks.iter().enumerate() {
+        let is_stop = match block {
+            Block::Table(_) | Block::Chart(_) | Block::Heading(_) => !has_sections,
+            block => matches!(block, Block::Section(_)),
+        };
+        let mut stop = is_stop.then_some(Piece::Stop);
         let caption =
             |title: &str| paragraph(if title == above { "" } else { title }, width, Emphasis::Heading);
         let lines = match block {
@@ -135,7 +150,12 @@ fn pieces(report: &Report, full_width: usize) -> Vec<Piece> {
                 let mut caption = caption(&table.title);
                 for band in table::bands(table, full_width) {
                     let top = [std::mem::take(&mut caption), band.header()].concat();
-                    groups.push(vec![Piece::Lines(top), Piece::Rows(index, band)]);
+                    groups.push(
+                        stop.take()
+                            .into_iter()
+                            .chain([Piece::Lines(top), Piece::Rows(index, band)])
+                            .collect(),
+                    );
                 }
                 continue;
             }
@@ -158,7 +178,7 @@ fn pieces(report: &Report, full_width: usize) -> Vec<Piece> {
             Block::Question(question) => question_lines(question, width),
             Block::PageBreak => vec![Line::new(&"┄".repeat(width.min(80)), Emphasis::Dim)],
         };
-        groups.push(vec![Piece::Lines(lines)]);
+        groups.push(stop.into_iter().chain([Piece::Lines(lines)]).collect());
     }
     groups.retain(|group| group.iter().any(|piece| piece.height() > 0));
     groups.join(&Piece::Lines(vec![Line::default()]))

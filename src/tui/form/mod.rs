@@ -128,13 +128,8 @@ impl Form {
         self.fields.iter().filter(shown).map(|field| (field.param.help, field.value().into())).collect()
     }
 
-    /// A message written for the command line, with its options called by their labels.
     pub fn in_own_words(&self, message: &str) -> String {
-        let mut params: Vec<_> = self.params.iter().filter(|param| !param.positional).collect();
-        params.sort_by_key(|param| std::cmp::Reverse(param.name.len()));
-        let rename =
-            |text: String, param: &&Param| text.replace(&param.spelling(), &format!("“{}”", param.help));
-        params.iter().fold(message.into(), rename)
+        in_own_words(self.params, message)
     }
 
     /// The checked inputs, or the first line that is wrong and why.
@@ -354,4 +349,12 @@ impl Picker {
 /// A step through `len` places that goes round at the ends.
 pub fn turned(place: usize, step: isize, len: usize) -> usize {
     (place as isize + step).rem_euclid(len.max(1) as isize) as usize
+}
+
+/// A message written for the command line, with its options called by their labels.
+pub fn in_own_words(params: &[Param], message: &str) -> String {
+    let mut params: Vec<_> = params.iter().filter(|param| !param.positional).collect();
+    params.sort_by_key(|param| std::cmp::Reverse(param.name.len()));
+    let rename = |text: String, param: &&Param| text.replace(&param.spelling(), &format!("“{}”", param.help));
+    params.iter().fold(message.into(), rename)
 }

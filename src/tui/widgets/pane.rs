@@ -12,6 +12,7 @@ use ratatui::widgets::Paragraph;
 use super::{Move, scrollbar};
 use crate::report::Report;
 use crate::report::text::{self, Emphasis, Layout};
+use crate::tui::keys::{Binding, Key, bind};
 use crate::tui::theme;
 
 pub struct ReportPane {
@@ -62,6 +63,22 @@ impl ReportPane {
     pub fn go(&mut self, step: Move) {
         let (last, page) = (self.last_top(), self.page.get().saturating_sub(3).max(1));
         self.top = step.from(self.top.min(last), page, last);
+    }
+
+    pub fn part_keys<A>(wrap: impl Fn(bool) -> A) -> [Binding<A>; 2] {
+        [
+            bind(' ', "Scroll to the next part", wrap(true)).hint("next part"),
+            bind(Key::Backspace, "Scroll to the part before", wrap(false)),
+        ]
+    }
+
+    pub fn go_to_part(&mut self, is_next: bool) {
+        let (last, layout) = (self.last_top(), self.layout.borrow());
+        let top = self.top.min(last);
+        self.top = match is_next {
+            true => layout.stops().find(|&stop| stop > top).unwrap_or(last),
+            false => layout.stops().filter(|&stop| stop < top).last().unwrap_or(0),
+        };
     }
 
     pub fn draw(&self, frame: &mut Frame, area: Rect) {
