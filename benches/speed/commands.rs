@@ -45,12 +45,17 @@ impl Runner<'_> {
     }
 
     fn caseload(&self, line: &str) -> Result<(Duration, u64), String> {
+        self.measure(&mut self.command(line))
+    }
+
+    fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_caseload"));
         let passphrase =
             if line.split(' ').any(|word| word.starts_with("demo")) { "demo" } else { PASSPHRASE };
         command.env("CASELOAD_USER", "demo").env("CASELOAD_PASSPHRASE", passphrase);
         command.env("CASELOAD_NEW_PASSPHRASE", PASSPHRASE);
-        self.measure(command.args(line.split(' ')).args(["--format", "json", "--overwrite"]))
+        command.args(line.split(' ')).args(["--format", "json", "--overwrite"]).current_dir(self.folder);
+        command
     }
 
     fn record(&mut self, work: &str, result: Result<(Duration, u64), String>) {
@@ -81,6 +86,7 @@ impl Runner<'_> {
     pub fn on_the_demo(&mut self) {
         let id = participant_id("DUR", 20);
         self.best("sign-in alone (`user list`)", "user list demo");
+        let model = " --outcome homeless --exposure arrested --adjust employed";
         let items = "actij30,actused,abdyije,abdylstc,afsexp";
         for (command, rest) in [
             ("today", ""),
@@ -90,6 +96,7 @@ impl Runner<'_> {
             ("due", ""),
             ("allocations", ""),
             ("contact list", &format!(" {id}")),
+            ("locator list", &format!(" {id}")),
             ("appointment list", " --from today"),
             ("incentive list", ""),
             ("log", ""),
@@ -98,6 +105,10 @@ impl Runner<'_> {
             ("report flow", ""),
             ("report balance", ""),
             ("report queries", ""),
+            ("report deviations", ""),
+            ("print field-sheet", " sheet.html"),
+            ("print calendar", " diary.ics"),
+            ("print casebook", &format!(" {id} casebook.html")),
             ("report html", " report.html"),
             ("analyze classify", ""),
             ("analyze effects", ""),
@@ -105,14 +116,30 @@ impl Runner<'_> {
             ("analyze compare", ""),
             ("analyze describe", &format!(" --columns {items} --by risk_group")),
             ("analyze design", " --runs 100"),
+            ("analyze explain", &format!(" --columns {items} --by risk_group")),
+            ("analyze reliability", &format!(" --columns {items}")),
+            ("analyze factors", " --columns abdyijd,abdyije,abdyijf,actij30 --factors 1"),
+            ("analyze discriminant", &format!(" --columns {items} --by risk_group")),
+            ("analyze cluster", &format!(" --columns {items} --groups 8 --standardize")),
+            ("analyze typology", ""),
+            ("analyze score", " --outcome homeless --points actij30 --bootstrap 2000"),
+            ("analyze odds", model),
+            ("analyze misclassification", &format!("{model} --sensitivity 45,6 --specificity 518,20")),
         ] {
             self.best(&format!("`{command}`"), &format!("{command} demo{rest}"));
         }
         self.once("correct", &format!("correct demo {id} --visit baseline --set age=77 --reason misheard"));
+        self.once("enrol", "enrol demo --site DUR --first-name Quixote --last-name Zyzzyva");
+        self.once("contact add", &format!("contact add demo {id} --outcome no_answer"));
         self.once("export", "export demo export.csv");
+        self.once("package", "package demo package");
+        self.once("protocol amend", "protocol amend demo outreach --reconsent --reason approved --yes");
+        self.once("erase (one)", &format!("erase demo {id} --reason asked --yes"));
         self.once("verify", "verify demo");
         self.once("backup", "backup demo demo.backup");
+        self.once("restore", "restore demo.backup restored");
         fs::remove_file(self.folder.join("demo.backup")).unwrap();
+        ["restored", "package"].iter().for_each(|name| drop(fs::remove_dir_all(self.folder.join(name))));
     }
 
     pub fn on_files(&mut self) {
@@ -152,5 +179,26 @@ impl Runner<'_> {
         self.once("randomize --all", "randomize trial --all --yes");
         self.caseload("user add trial ben --role analyst").unwrap();
         self.once("user remove", "user remove trial ben");
+        self.pooling();
+    }
+
+    fn pooling(&mut self) {
+        let interviews = fs::read_to_string(self.folder.join("interviews.csv")).unwrap();
+        fs::write(self.folder.join("site.csv"), interviews.replace(",B,", ",A,").replace(",C,", ",A,"))
+            .unwrap();
+        for line in [
+            "init centre --protocol study.toml",
+            "init site --protocol study.toml --site A",
+            "import site site.csv",
+        ] {
+            self.caseload(line).unwrap();
+        }
+        let key = self.command("transfer key centre A").output().unwrap().stdout;
+        let key: serde_json::Value = serde_json::from_slice(&key).unwrap();
+        let mut send = self.command("transfer send site A.transfer");
+        let sent = self.measure(send.env("CASELOAD_TRANSFER_KEY", key["key"][0]["key"].as_str().unwrap()));
+        self.record("`transfer send`", sent);
+        self.once("transfer receive", "transfer receive centre A.transfer");
+        self.best("`analyze effects`, on the pool", "analyze effects centre");
     }
 }

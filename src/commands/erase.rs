@@ -20,7 +20,7 @@ pub static ERASE: Command =
                 REASON,
                 Param::new("yes", Kind::Confirm, "Erase, which cannot be undone").required(),
             ],
-            "DUR-0001-N --reason 'Asked to be forgotten' --yes",
+            "DUR-0001-H --reason 'Asked to be forgotten' --yes",
         )
         .grave();
 

@@ -237,9 +237,12 @@ fn take(
         }
         change.writer.put_pooled(case)?;
     }
-    let rules = change.rules;
-    let cases = people.into_par_iter().map(|stored| rules.open(StoredCase { pooled: true, ..stored }));
-    cases.collect::<Result<Vec<_>>>()?.iter().try_for_each(|case| change.put_pooled_summary(case))?;
+    let (rules, mut people) = (change.rules, people.into_iter());
+    while people.len() > 0 {
+        let batch: Vec<_> = people.by_ref().take(super::BATCH as usize).collect();
+        let cases = batch.into_par_iter().map(|stored| rules.open(StoredCase { pooled: true, ..stored }));
+        cases.collect::<Result<Vec<_>>>()?.iter().try_for_each(|case| change.put_pooled_summary(case))?;
+    }
     change.writer.put_cache(&chain_cache(&site), &chain.0)?;
     let digest = change.writer.pooled_digest(&site)?;
     let sender = change.settings.senders.iter_mut().find(|sender| sender.key.site == site);
