@@ -171,7 +171,10 @@ impl Store {
 
     /// Writes the file anew. SQLite zeroes a deleted row, but not the copies that it left when it moved.
     pub fn compact(&mut self) -> Result<()> {
-        self.connection.execute_batch("VACUUM").map_err(|error| connection::explain(error.into()))
+        // The working copy is as large as the study, and is encrypted under its key, so it may go on the disk.
+        let compacted = self.connection.execute_batch("PRAGMA temp_store = FILE; VACUUM");
+        self.connection.execute_batch("PRAGMA temp_store = MEMORY")?;
+        compacted.map_err(|error| connection::explain(error.into()))
     }
 
     /// Whether the key file seals one key to exactly these holders, as it does unless a change was cut short.
