@@ -73,7 +73,11 @@ pub(super) fn columns<'a>(outcomes: &'a [Outcome], by: Option<&'a str>) -> Vec<(
 }
 
 pub(super) fn default_groups(input: &Input) -> Option<&'static str> {
-    input.study.filter(|study| !study.protocol().risk_groups.names().is_empty()).map(|_| "risk_group")
+    input.study.and_then(groups_of)
+}
+
+pub(super) fn groups_of(study: &Study) -> Option<&'static str> {
+    (!study.protocol().risk_groups.names().is_empty()).then_some("risk_group")
 }
 
 /// The visit at which a study's change is measured.

@@ -9,7 +9,7 @@ use super::msm::Man;
 use super::outreach::{self, Habits};
 use crate::protocol::{Answers, OtherVisits, Protocol, Settling, VisitId};
 
-pub(crate) type Random = Xoshiro256PlusPlus;
+pub(super) type Random = Xoshiro256PlusPlus;
 
 /// The same seed and number always give the same person, whoever else is made.
 pub struct Respondent<'a> {

@@ -8,6 +8,7 @@ use chrono::NaiveDate;
 use rayon::prelude::*;
 
 use super::case::latest;
+use super::session::require_site_strata;
 use super::{BATCH, Key, Permission, Rules, Study, Summary, Version};
 use crate::job::Job;
 use crate::protocol::{Bundle, Change, Orphans, Protocol};
@@ -105,10 +106,7 @@ impl Study {
         let proposal = self.propose(amendment)?;
         self.back_up_before_amendment()?;
         self.change(Permission::Manage, "amend protocol", None, |change| {
-            ensure!(
-                change.settings.locked.is_none(),
-                "The study is locked for final analysis. Unlock it first."
-            );
+            change.settings.require_unlocked()?;
             let reader: &Reader = change.writer;
             ensure!(
                 reader.protocols_after(proposal.row.version - 1)?.is_empty(),
@@ -128,12 +126,8 @@ impl Study {
         self.require(Permission::Manage)?;
         self.refresh()?;
         let new = Protocol::parse(bundle)?;
-        ensure!(
-            self.site().is_none()
-                || new.scheme.as_ref().is_none_or(|scheme| scheme.factors.iter().any(|f| f == "site")),
-            "A study made for one site randomizes on its own, so [randomization] strata must include \"site\"."
-        );
         if let Some(site) = self.site() {
+            require_site_strata(&new)?;
             ensure!(
                 new.sites.iter().any(|known| known == site),
                 "This study is for site {site}, which the amendment lacks."
@@ -229,7 +223,8 @@ impl Proposal {
             each.into_iter().flatten().for_each(|effect| *effects.entry(effect).or_default() += 1);
         }
         let mut obstacles = orphans.finish(true);
-        for version in self.open_until_then.iter().filter(|_| obstacles.is_empty()).collect::<Vec<_>>() {
+        let still_open = if obstacles.is_empty() { &self.open_until_then[..] } else { &[] };
+        for version in still_open {
             let mut orphans = Orphans::new(&version.protocol, &self.new.protocol);
             orphans.all_that_could_be_stored();
             let until = |loss| {

@@ -132,7 +132,7 @@ impl Study {
         let differing: Vec<_> =
             snapshots.iter().map(|(_, snapshot)| self.differs(&snapshot.manifest, &own)).collect();
         self.change(Permission::Manage, "receive transfer", None, |change| {
-            ensure!(change.settings.locked.is_none(), "The study is locked for final analysis. Unlock it first.");
+            change.settings.require_unlocked()?;
             change.because(accepting.unwrap_or_default())?;
             let mut receipts = Vec::new();
             for ((file, snapshot), differs) in snapshots.into_iter().zip(differing) {

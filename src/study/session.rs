@@ -55,15 +55,18 @@ impl<'a> NewStudy<'a> {
         let unknown =
             || format!("The protocol has no site {}. {}", quoted(site), suggestion(site, &protocol.sites));
         let site = protocol.find_site(site).with_context(unknown)?;
-        ensure!(
-            protocol
-                .scheme
-                .as_ref()
-                .is_none_or(|scheme| scheme.factors.iter().any(|factor| factor == "site")),
-            "A study made for one site randomizes on its own, so [randomization] strata must include \"site\"."
-        );
+        require_site_strata(protocol)?;
         Ok(Some(site.into()))
     }
+}
+
+/// For the protocol of a study that is made for one site.
+pub(super) fn require_site_strata(protocol: &Protocol) -> Result<()> {
+    ensure!(
+        protocol.scheme.as_ref().is_none_or(|scheme| scheme.factors.iter().any(|factor| factor == "site")),
+        "A study made for one site randomizes on its own, so [randomization] strata must include \"site\"."
+    );
+    Ok(())
 }
 
 impl Study {

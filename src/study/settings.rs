@@ -58,6 +58,12 @@ pub struct User {
 }
 
 impl Settings {
+    /// For what a manager does, which the lock does not stop by itself.
+    pub(super) fn require_unlocked(&self) -> Result<()> {
+        anyhow::ensure!(self.locked.is_none(), "The study is locked for final analysis. Unlock it first.");
+        Ok(())
+    }
+
     pub fn seed(&self) -> Result<&[u8; 32]> {
         Ok(&self.founding.as_ref().context("The study has lost its seed. Restore a backup.")?.seed)
     }

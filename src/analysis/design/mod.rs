@@ -86,8 +86,7 @@ fn case_mix(study: &Study, scheme: &Scheme) -> Result<Vec<Levels>> {
         };
         scheme.factors.iter().enumerate().map(level).collect()
     };
-    let people = study.roster()?.iter().filter(|person| person.is_enrolled() && !person.withdrew_data());
-    Ok(people.filter_map(levels).collect())
+    Ok(study.source(None)?.people().iter().copied().filter_map(levels).collect())
 }
 
 impl Setting {

@@ -17,7 +17,7 @@ pub fn change(study: &Study, site: Option<&str>) -> Result<Report> {
         protocol.outcome_visit().context("The protocol has no follow-up at which to measure change.")?;
     let outcomes = effects::protocol_outcomes(study, visit);
     ensure!(!outcomes.is_empty(), "The protocol lists no outcome that {} asks again.", visit.name);
-    let by = (!protocol.risk_groups.names().is_empty()).then_some("risk_group");
+    let by = effects::groups_of(study);
     let data = study.source(site)?.select(&effects::columns(&outcomes, by))?;
     let groups = by.map(|by| data.levels(by)).transpose()?;
     let measured = outcomes.iter().map(|outcome| effects::measure(&data, outcome, groups));

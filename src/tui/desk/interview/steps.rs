@@ -34,10 +34,14 @@ impl<'a> Script<'a> {
         self.scope.protocol.dictionary.field(id)
     }
 
+    fn is_sensitive(self, field: &Field) -> bool {
+        field.sensitive || self.scope.protocol.dictionary.form(field.form).sensitive
+    }
+
     fn steps_where(self, wanted: impl Fn(&Field) -> bool) -> Vec<Step> {
         let (dictionary, mut steps) = (&self.scope.protocol.dictionary, Vec::new());
         for field in self.forms.iter().flat_map(|&form| dictionary.fields_of(form)) {
-            let is_hidden = !self.is_revealed && (field.sensitive || dictionary.form(field.form).sensitive);
+            let is_hidden = !self.is_revealed && self.is_sensitive(field);
             if is_hidden && !steps.contains(&Step::Curtain(field.form)) {
                 steps.push(Step::Curtain(field.form));
             } else if !is_hidden && wanted(field) {
@@ -56,9 +60,8 @@ impl<'a> Script<'a> {
     }
 
     pub fn has_sensitive_answers(self, form: FormId) -> bool {
-        let dictionary = &self.scope.protocol.dictionary;
-        let is_sensitive = |field: &&Field| field.sensitive || dictionary.form(form).sensitive;
-        dictionary.fields_of(form).filter(is_sensitive).any(|field| self.answers[field.id].is_given())
+        let mut fields = self.scope.protocol.dictionary.fields_of(form);
+        fields.any(|field| self.is_sensitive(field) && self.answers[field.id].is_given())
     }
 
     pub fn is_answered(self, step: Step) -> bool {
