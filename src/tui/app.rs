@@ -282,9 +282,8 @@ impl App {
         self.stack.truncate(1);
         self.parked.extend(self.screen.replace(screen).zip(self.stack.pop()));
         let parked = self.parked.iter().position(|(other, _)| *other == screen);
-        self.stack.push(
-            parked.map_or_else(|| screen.view(&self.cx).into(), |index| self.parked.swap_remove(index).1),
-        );
+        self.stack
+            .push(parked.map_or_else(|| screen.view().into(), |index| self.parked.swap_remove(index).1));
     }
 
     fn close_study(&mut self) {

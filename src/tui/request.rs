@@ -23,7 +23,7 @@ type Work = Arc<dyn Fn(&mut Study, &Args, &Job) -> Result<Report> + Send + Sync>
 type Check = Rc<dyn Fn(&Study) -> Result<()>>;
 type Then = Rc<dyn Fn(ReportPane, &mut Context) -> Outcome>;
 
-/// `Request::command("contact add").fixed("id", id).with("outcome", "no answer").into()` is an [`Outcome`].
+/// `Request::command(&CONTACT_ADD).fixed("id", id).with("outcome", "no answer").into()` is an [`Outcome`].
 #[derive(Clone)]
 pub struct Request {
     name: &'static str,

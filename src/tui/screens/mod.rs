@@ -6,11 +6,11 @@ mod progress;
 pub mod randomization;
 mod study;
 
-use anyhow::Result;
-
-use super::desk::{People, Record, Today};
+use super::Request;
+use super::desk::{People, Today};
+use super::keys::{Binding, bind};
 use super::view::AnyView;
-use super::{Context, Outcome};
+use crate::commands::Command;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Screen {
@@ -22,9 +22,9 @@ pub enum Screen {
     Study,
 }
 
-/// A participant's record, over whatever is on screen.
-fn record(id: &str, _cx: &mut Context) -> Result<Outcome> {
-    Ok(Outcome::push(Record::new(id)))
+/// A key that runs a command, described by the command's title.
+fn offer(key: char, hint: &'static str, command: &'static Command) -> Binding<Request> {
+    bind(key, command.title, Request::command(command)).hint(hint)
 }
 
 impl Screen {
@@ -35,7 +35,7 @@ impl Screen {
         char::from(b'1' + self as u8)
     }
 
-    pub fn view(self, _cx: &Context) -> Box<dyn AnyView> {
+    pub fn view(self) -> Box<dyn AnyView> {
         match self {
             Self::Today => Box::new(Today::default()),
             Self::Participants => Box::new(People::default()),

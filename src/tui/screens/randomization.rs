@@ -6,6 +6,7 @@ use ratatui::layout::{Constraint, Layout, Margin, Rect};
 use ratatui::text::Span;
 use ratatui::widgets::Paragraph;
 
+use super::offer;
 use crate::analysis::design::DESIGN;
 use crate::commands::{self, RANDOMIZE};
 use crate::exchange::print;
@@ -13,6 +14,7 @@ use crate::report::{Block, Report, Table};
 use crate::row;
 use crate::study::{Permission, Stage, Study, Summary};
 use crate::text::count;
+use crate::tui::desk::Record;
 use crate::tui::keys::{Binding, Key, bind};
 use crate::tui::live::Live;
 use crate::tui::page::ReportPage;
@@ -23,9 +25,6 @@ use crate::tui::{Context, Outcome, Request, View, theme};
 pub fn screen() -> Tabs {
     let design =
         || bind('d', "Simulate ways to randomize this study", Request::analysis(&DESIGN)).hint("simulate");
-    let offer = |key, hint, command: &'static commands::Command| {
-        bind(key, command.title, Request::command(command)).hint(hint)
-    };
     let allocations = Live::new(Request::command(&commands::ALLOCATIONS))
         .offering(offer('p', "slip", &commands::PRINT_SLIP))
         .offering(offer('e', "in error", &commands::ALLOCATION_ERROR))
@@ -193,7 +192,7 @@ impl View for Queue {
     fn act(&mut self, action: Action, cx: &mut Context) -> Result<Outcome> {
         match (action, self.participant(cx)) {
             (Action::Move(step), _) => self.list.go(step),
-            (Action::Open, Some(id)) => return super::record(&id, cx),
+            (Action::Open, Some(id)) => return Ok(Outcome::push(Record::new(&id))),
             (Action::Randomize, Some(id)) => return review(&id, cx),
             (Action::RandomizeAll, _) => return review_all(cx.study()?),
             (Action::Design, _) => return Ok(Request::analysis(&DESIGN).into()),

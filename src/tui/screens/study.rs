@@ -5,6 +5,7 @@ use ratatui::Frame;
 use ratatui::layout::{Constraint, Margin, Rect};
 use ratatui::text::Span;
 
+use super::offer;
 use crate::commands;
 use crate::tui::keys::{Binding, Key, bind};
 use crate::tui::live::Live;
@@ -21,9 +22,6 @@ const SAFEKEEPING: &[&str] =
 const LATEST_ENTRIES: u32 = 200;
 
 pub fn screen() -> Tabs {
-    let offer = |key, hint, command: &'static commands::Command| {
-        bind(key, command.title, Request::command(command)).hint(hint)
-    };
     let users = Live::new(Request::command(&commands::USER_LIST))
         .offering(offer('a', "add", &commands::USER_ADD))
         .offering(offer('p', "my passphrase", &commands::PASSPHRASE))
